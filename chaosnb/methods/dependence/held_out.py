@@ -8,7 +8,7 @@ from scipy.linalg import blas
 from chaosnb.core.checks import Array
 from chaosnb.methods.kernels.canonical import Moments, correlation, solve
 from chaosnb.methods.kernels.folds import fold_blocks
-from chaosnb.methods.kernels.gaussian import factorise
+from chaosnb.methods.kernels.gaussian import Factorisation
 from chaosnb.methods.signals.states import complete, in_runs, spread, windows
 
 from .shift_test import Kernel
@@ -50,7 +50,10 @@ def held_out_correlation(a: Array, b: Array, delay: int, fixed: Kernel) -> HeldO
         blocks = fold_blocks(n, _FOLDS, min((dimension + 1) * delay, n // 10))
         widths = [(w * spread(points[0]), w * spread(points[1])) for w in _WIDTHS]
         for sigma in [fixed.sigma] if fixed.sigma else widths:
-            fx, fy = (factorise(p, s, 1e-8, _RANK)[1] for p, s in zip(points, sigma, strict=True))
+            fx, fy = (
+                Factorisation(side, width, _RANK).extend(1e-8).features
+                for side, width in zip(points, sigma, strict=True)
+            )
             fx, fy = fx - fx.mean(axis=0), fy - fy.mean(axis=0)
             everything = Moments.of(fx, fy)
             training = [everything - Moments.of(fx[wide], fy[wide]) for _, wide in blocks]

@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 
 from chaosnb.core.checks import Array
 from chaosnb.core.compile import BLOCK, MATRIX, VECTOR, kernel
-from chaosnb.methods.kernels.gaussian import Basis, factorise, gram
+from chaosnb.methods.kernels.gaussian import Basis, Factorisation, gram
 from chaosnb.methods.signals.states import in_runs, spread
 
 _MOST_ROWS = 6000
@@ -139,9 +139,8 @@ def _regress(
     inputs: Array, observed: Array, model: _Model, folds: list[slice]
 ) -> tuple[Basis, list[Array], Array]:
     """Return a basis, each fold's weights with a constant last, and the held-out predictions."""
-    basis, features, _ = factorise(
-        inputs, model.width, 1e-9, min(model.rank, len(inputs) // 2 + 20)
-    )
+    found = Factorisation(inputs, model.width, min(model.rank, len(inputs) // 2 + 20)).extend(1e-9)
+    basis, features = found.basis(), found.features
     parts = [np.ones((fold.stop - fold.start, features.shape[1] + 1), order="F") for fold in folds]
     for part, fold in zip(parts, folds, strict=True):
         part[:, :-1] = features[fold]

@@ -29,8 +29,14 @@ class Moments:
         """Sum over the rows of two feature matrices."""
         fx, fy = np.asfortranarray(fx), np.asfortranarray(fy)
         xx, yy = (blas.dsyrk(1.0, f, trans=1, lower=1) for f in (fx, fy))
-        x, y = (blas.dgemv(1.0, f, np.ones(len(f)), trans=1) for f in (fx, fy))
-        return cls(len(fx), x, y, xx, yy, blas.dgemm(1.0, fx, fy, trans_a=1))
+        return cls(len(fx), _sums(fx), _sums(fy), xx, yy, blas.dgemm(1.0, fx, fy, trans_a=1))
+
+    def widened(self, fx: Array, fy: Array) -> "Moments":
+        """Return the sums for the same rows, after their features have gained columns."""
+        xx, yy, xy = (
+            _completed(*parts) for parts in ((self.xx, fx, fx), (self.yy, fy, fy), (self.xy, fx, fy))
+        )
+        return Moments(self.n, _sums(fx), _sums(fy), xx, yy, xy)
 
     @property
     def cross(self) -> Array:
@@ -46,6 +52,24 @@ class Moments:
 
     def __sub__(self, other: "Moments") -> "Moments":
         return Moments(*(value - getattr(other, name) for name, value in vars(self).items()))
+
+
+def _sums(features: Array) -> Array:
+    return blas.dgemv(1.0, features, np.ones(len(features)), trans=1)
+
+
+def _completed(corner: Array, left: Array, right: Array) -> Array:
+    """Return ``leftᵀ right`` given its leading corner; its lower triangle if it is symmetric."""
+    rows, columns = corner.shape
+    products = np.zeros((left.shape[1], right.shape[1]), order="F")
+    products[:rows, :columns] = corner
+    if rows < left.shape[1]:
+        products[rows:] = blas.dgemm(1.0, left[:, rows:], right, trans_a=1)
+    if left is right:
+        products[rows:, rows:] = np.tril(products[rows:, rows:])
+    elif columns < right.shape[1]:
+        products[:rows, columns:] = blas.dgemm(1.0, left[:, :rows], right[:, columns:], trans_a=1)
+    return products
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import types
@@ -102,63 +102,89 @@ class Basis:
         return values, np.maximum(residual, 0.0)
 
 
-def factorise(
-    points: Array, sigma: float, tolerance: float, max_rank: int
-) -> tuple[Basis, Array, Array]:
-    """Return a basis, and the features and residuals of `points`, by pivoted Cholesky.
+class Factorisation:
+    """A pivoted Cholesky factorisation of the points' Gram matrix, which can be carried further.
 
-    It stops when the mean residual is within `tolerance`, or at `max_rank`. Pivots are taken a
-    block at a time, so that the work is in matrix products: candidates are spread in proportion
-    to their residuals, and LAPACK keeps those that are not redundant among themselves.
+    Pivots are taken a block at a time, so that the work is in matrix products: candidates are
+    spread in proportion to their residuals, and LAPACK keeps those that are not redundant among
+    themselves.
     """
-    n = len(points)
-    max_rank = min(max_rank, n)
-    # Columns cost nothing until they are filled, and growing costs a copy.
-    features = np.empty((n, min(max_rank, 256 if points.shape[1] == 1 else 1024)), order="F")
-    residual = np.ones(n)
-    chosen: list[Any] = []
-    factor_rows: list[tuple[Array, Array]] = []
-    rank, count, last_total = 0, 0, float(n)
-    while rank < max_rank:
-        candidates, worst, total = _candidates(residual, max(64, rank // 3))
-        if worst <= RESIDUAL_FLOOR or total <= n * tolerance:
-            break
-        wanted = max_rank - rank
-        if total < last_total:
-            # The residual falls about geometrically, which tells how many columns will finish it.
-            needed = count * math.log(total / (n * tolerance)) / math.log(last_total / total)
-            wanted, last_total = min(wanted, 4 + int(1.1 * needed)), total
-        known = features.T[:rank].take(candidates, axis=1).T
-        block = gram(points[candidates], points[candidates], sigma)
+
+    def __init__(self, points: Array, sigma: float, max_rank: int) -> None:
+        n = len(points)
+        self.points, self.sigma, self.max_rank = points, sigma, min(max_rank, n)
+        self.residual = np.ones(n)
+        self._rank = 0
+        # Columns cost nothing until they are filled, and growing costs a copy.
+        room = min(self.max_rank, 256 if points.shape[1] == 1 else 1024)
+        self._columns = np.empty((n, room), order="F")
+        self._blocks: list[tuple[Any, Array, Array]] = []
+        self._fall = 0.0  # how much the last columns each took from the residual's logarithm
+        # Wide blocks multiply faster, and repay the choosing where the rank may grow large.
+        self._pool = min(max(self.max_rank // 12, 64), 192)
+
+    @property
+    def features(self) -> Array:
+        """A row for each point, such that their dot products approximate the kernel."""
+        return self._columns[:, : self._rank]
+
+    def basis(self) -> Basis:
+        """Return what gives the same features for any point."""
+        factor = np.zeros((self._rank, self._rank), order="F")
+        for _, known, triangle in self._blocks:
+            start, stop = known.shape[1], sum(known.shape)
+            factor[start:stop, :start], factor[start:stop, start:stop] = known, triangle
+        pivots = self.points[np.concatenate([rows for rows, _, _ in self._blocks])]
+        return Basis(self.sigma, pivots, factor)
+
+    def extend(self, tolerance: float) -> Self:
+        """Add features until the mean residual is within `tolerance`, or `max_rank` is reached."""
+        goal, count, last_total = len(self.points) * tolerance, 0, 0.0
+        while self._rank < self.max_rank:
+            candidates, worst, total = _candidates(self.residual, max(self._pool, self._rank // 3))
+            if worst <= RESIDUAL_FLOOR:
+                break
+            if total < last_total:
+                self._fall = math.log(last_total / total) / count
+            if total <= goal:
+                break
+            wanted, last_total = self.max_rank - self._rank, total
+            if self._fall:
+                # The residual falls about geometrically, which tells how many columns finish it.
+                wanted = min(wanted, 4 + int(1.1 * math.log(total / goal) / self._fall))
+            # A pivot far below the largest residual would magnify rounding errors, and waste a
+            # column. A larger pool stands in better for all the rows, so it is trusted further.
+            least = max(0.02 * (64 / self._pool) ** 3 * worst, RESIDUAL_FLOOR / 2)
+            if not (count := self._add_block(candidates, least, wanted)):
+                break
+        np.maximum(self.residual, 0.0, out=self.residual)
+        return self
+
+    def _add_block(self, candidates: Any, least: float, wanted: int) -> int:
+        """Make features from the best candidates with a residual over `least`; say how many."""
+        points, rank = self.points, self._rank
+        known, pool = self.features.T.take(candidates, axis=1).T, points[candidates]
+        block = gram(pool, pool, self.sigma)
         if rank:
             block = blas.dsyrk(-1.0, known, 1.0, block, lower=1, overwrite_c=1)
-        # A pivot far below the largest residual would magnify rounding errors, and waste a column.
-        least = max(0.02 * worst, RESIDUAL_FLOOR / 2)
         triangle, order, count, _ = lapack.dpstrf(block, tol=least, lower=1, overwrite_a=1)
-        count = min(count, wanted)
-        if count == 0:
-            break
+        if not (count := min(count, wanted)):
+            return 0
         order, triangle = order[:count] - 1, triangle[:count, :count]
         rows, known = candidates[order], known[order]
-        if rank + count > features.shape[1]:
-            wider = np.empty((n, min(max_rank, 4 * features.shape[1])), order="F")
-            wider[:, :rank] = features[:, :rank]
-            features = wider
-        new = gram(points[rows], points, sigma, features[:, rank : rank + count])
+        if rank + count > self._columns.shape[1]:
+            wider = np.empty((len(points), min(self.max_rank, 4 * (rank + count))), order="F")
+            wider[:, :rank] = self.features
+            self._columns = wider
+        new = gram(points[rows], points, self.sigma, self._columns[:, rank : rank + count])
         if rank:
-            blas.dgemm(-1.0, features[:, :rank], known.T, 1.0, new, overwrite_c=1)
+            blas.dgemm(-1.0, self.features, known.T, 1.0, new, overwrite_c=1)
         blas.dtrsm(1.0, triangle, new, side=1, lower=1, trans_a=1, overwrite_b=1)
-        _deduct(new.T, np.zeros(count), residual)
-        residual[rows] = 0.0
-        chosen.append(rows)
-        factor_rows.append((known, triangle))
-        rank += count
-    factor = np.zeros((rank, rank), order="F")
-    for known, triangle in factor_rows:
-        start, stop = known.shape[1], sum(known.shape)
-        factor[start:stop, :start], factor[start:stop, start:stop] = known, triangle
-    basis = Basis(sigma, points[np.concatenate(chosen)], factor)
-    return basis, features[:, :rank], np.maximum(residual, 0.0)
+        _deduct(new.T, np.zeros(count), self.residual)
+        self.residual[rows] = 0.0
+        self._blocks.append((rows, known, triangle))
+        self._rank += count
+        return count
 
 
 @kernel(VECTOR, types.int64)

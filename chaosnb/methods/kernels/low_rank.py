@@ -9,7 +9,7 @@ from scipy.linalg import blas
 from chaosnb.core.checks import Array, as_positive
 
 from .canonical import Moments, Solution, solve
-from .gaussian import RESIDUAL_FLOOR, Basis, centre, factorise, gram
+from .gaussian import RESIDUAL_FLOOR, Factorisation, centre, gram
 
 #: Up to this many rows any rank is allowed, so the answer is exact whatever the kernel.
 MAX_EXACT_ROWS = 6000
@@ -63,8 +63,8 @@ class Side:
         self.whole = n <= MAX_EXACT_ROWS
         self.sample = np.arange(n) if self.whole else _sample(points, sigma)
         # A first try that usually suffices. The error follows the residuals' sum, not their mean.
-        self.tolerance = min(kappa, 1.0) * (7e-6 if self.whole else min(1e-7, 0.02 / n))
-        self.residual = np.empty(0)
+        first_try = 1e-6 if points.shape[1] == 1 else 4e-6
+        self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(1e-7, 0.02 / n))
         self._factorise()
 
     def features(self, rows: slice) -> Array:
@@ -83,12 +83,15 @@ class Side:
     def refine(self, factor: float) -> None:
         """Enlarge the basis so that the mean residual falls by `factor`."""
         self.tolerance = min(self.tolerance, self.residual.mean() / factor)
-        if not self.whole:
-            # The sample's own residuals say nothing of rare rows, so the worst of those join it.
-            worst = np.argpartition(self.residual, -MAX_EXACT_ROWS // 2)[-MAX_EXACT_ROWS // 2 :]
-            self.sample = np.union1d(self.sample, worst[self.residual[worst] > self.tolerance])
-            if len(self.sample) > 4 * MAX_EXACT_ROWS:
-                self._refuse()
+        if self.whole:
+            self._features += self.shift  # the factorisation goes on from uncentred features
+            self._extend()
+            return
+        # The sample's own residuals say nothing of rare rows, so the worst of those join it.
+        worst = np.argpartition(self.residual, -MAX_EXACT_ROWS // 2)[-MAX_EXACT_ROWS // 2 :]
+        self.sample = np.union1d(self.sample, worst[self.residual[worst] > self.tolerance])
+        if len(self.sample) > 4 * MAX_EXACT_ROWS:
+            self._refuse()
         self._factorise()
 
     @property
@@ -104,17 +107,20 @@ class Side:
 
     def _factorise(self) -> None:
         limit = MAX_EXACT_ROWS if self.whole else MAX_RANK
-        self.basis: Basis
-        self.basis, features, residual = factorise(
-            self.points[self.sample], self.sigma, self.tolerance, limit
-        )
-        self.shift = centre(features)
-        if self.whole:
-            self._features, self.residual = features, residual
-        elif features.shape[1] == limit:
-            self._refuse()
-        else:
+        self._factors = Factorisation(self.points[self.sample], self.sigma, limit)
+        self._extend()
+        if not self.whole:
+            if len(self.shift) == limit:
+                self._refuse()
             self.residual = np.zeros(len(self.points))
+            del self._factors, self._features  # only the basis is needed, and these are large
+
+    def _extend(self) -> None:
+        self._factors.extend(self.tolerance)
+        self.basis = self._factors.basis()
+        self._features: Array = self._factors.features
+        self.residual: Array = self._factors.residual
+        self.shift: Array = centre(self._features)
 
     def _refuse(self) -> None:
         raise ValueError(
@@ -153,8 +159,8 @@ def solve_to_tolerance(
     x: Side, y: Side, kappa: float, components: int = 1
 ) -> tuple[Moments, Solution]:
     """Refine both sides until their estimated errors in every ρ are within budget."""
+    moments = moments_of(x, y)
     while True:
-        moments = moments_of(x, y)
         solution = solve(moments, kappa, components)
         excess = [
             0.0 if side.exact else _error(side, solution, index, kappa) / _ERROR_BUDGET
@@ -165,6 +171,11 @@ def solve_to_tolerance(
         for side, share in zip((x, y), excess, strict=True):
             if share > 0.5:
                 side.refine(min(8 * share, 1e4))
+        everything = slice(None)
+        if x.whole:
+            moments = moments.widened(x.features(everything), y.features(everything))
+        else:
+            moments = moments_of(x, y)
 
 
 def _error(side: Side, solution: Solution, index: int, kappa: float) -> float:
