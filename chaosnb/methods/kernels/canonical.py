@@ -25,16 +25,18 @@ class Moments:
     xy: Array
 
     @classmethod
-    def of(cls, fx: Array, fy: Array) -> "Moments":
-        """Sum over the rows of two feature matrices."""
-        fx, fy = np.asfortranarray(fx), np.asfortranarray(fy)
-        xx, yy = (blas.dsyrk(1.0, f, trans=1, lower=1) for f in (fx, fy))
-        return cls(len(fx), _sums(fx), _sums(fy), xx, yy, blas.dgemm(1.0, fx, fy, trans_a=1))
+    def of(cls, fx: Array, fy: Array, precision: type = np.float64) -> "Moments":
+        """Sum over the rows of two feature matrices, multiplying in this precision."""
+        a, b = np.asfortranarray(fx, precision), np.asfortranarray(fy, precision)
+        syrk, gemm = blas.get_blas_funcs(("syrk", "gemm"), (a,))
+        products = *(syrk(1.0, f, trans=1, lower=1) for f in (a, b)), gemm(1.0, a, b, trans_a=1)
+        return cls(len(fx), _sums(fx), _sums(fy), *(np.asarray(p, float) for p in products))
 
     def widened(self, fx: Array, fy: Array) -> "Moments":
         """Return the sums for the same rows, after their features have gained columns."""
         xx, yy, xy = (
-            _completed(*parts) for parts in ((self.xx, fx, fx), (self.yy, fy, fy), (self.xy, fx, fy))
+            _completed(*parts)
+            for parts in ((self.xx, fx, fx), (self.yy, fy, fy), (self.xy, fx, fy))
         )
         return Moments(self.n, _sums(fx), _sums(fy), xx, yy, xy)
 

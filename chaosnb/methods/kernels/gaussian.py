@@ -121,7 +121,7 @@ class Factorisation:
         self._blocks: list[tuple[Any, Array, Array]] = []
         self._fall = 0.0  # how much the last columns each took from the residual's logarithm
         # Wide blocks multiply faster, and repay the choosing where the rank may grow large.
-        self._pool = min(max(self.max_rank // 12, 64), 192)
+        self._pool = min(max(self.max_rank // 16, 64), 192)
 
     @property
     def features(self) -> Array:

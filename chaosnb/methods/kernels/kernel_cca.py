@@ -10,7 +10,7 @@ from chaosnb.core.checks import Array, as_count, as_positive, as_samples, same_l
 from chaosnb.core.threads import threads_for
 
 from .canonical import correlation
-from .low_rank import Side, as_widths, solve_to_tolerance
+from .low_rank import Side, as_widths, solve_quickly
 
 
 class KernelCCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -87,7 +87,7 @@ class KernelCCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
 
         with threads_for(len(first)):
             sides = Side(first, widths[0], kappa, "X"), Side(second, widths[1], kappa, "y")
-            moments, solution = solve_to_tolerance(*sides, kappa, components)
+            moments, solution = solve_quickly(*sides, kappa, components)
         sign = _orientation(sides[0], solution.weights[0])
         self._functions = f, g = [
             side.function(weights * sign, sums / moments.n)
@@ -166,7 +166,7 @@ def _orientation(side: Side, weights: Array) -> Array:
     The small quadratic term settles variates that are even in that coordinate.
     """
     rows = slice(None, None, max(1, len(side.points) // 20_000))
-    points, values = side.points[rows], side.project(weights, rows)
+    points, values = np.asfortranarray(side.points[rows]), side.project(weights, rows)
     centred = points - points.mean(axis=0)
     centred /= np.abs(centred).max() or 1.0
     trend = (centred + 0.1 * centred**2) * 0.01 ** np.arange(points.shape[1])

@@ -19,7 +19,9 @@ MAX_RANK = 3000
 #: The estimated error in ρ allowed to both sides together. The estimate can be low by half,
 #: and the promise is 1e-5.
 _ERROR_BUDGET = 4e-6
+_ROUNDING_BUDGET = 1e-6
 _BLOCK_VALUES = 2**20
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Side:
         self.whole = n <= MAX_EXACT_ROWS
         self.sample = np.arange(n) if self.whole else _sample(points, sigma)
         # A first try that usually suffices. The error follows the residuals' sum, not their mean.
+        # One column's residual falls so fast that it can leave the other side most of the budget.
         first_try = 1e-6 if points.shape[1] == 1 else 4e-6
         self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(1e-7, 0.02 / n))
         self._factorise()
@@ -143,7 +146,9 @@ def _sample(points: Array, sigma: float) -> Any:
     return np.union1d(rare, rng.choice(len(points), MAX_EXACT_ROWS - len(rare), replace=False))
 
 
-def moments_of(x: Side, y: Side, rows: slice | None = None) -> Moments:
+def moments_of(
+    x: Side, y: Side, rows: slice | None = None, precision: type = np.float64
+) -> Moments:
     """Sum the features' cross-products over a run of rows, block by block."""
     start, stop, _ = (rows or slice(None)).indices(len(x.points))
     if x.whole:
@@ -151,15 +156,31 @@ def moments_of(x: Side, y: Side, rows: slice | None = None) -> Moments:
     else:
         blocks = row_blocks(stop - start, len(x.basis.pivots) + len(y.basis.pivots))
     shifted = (slice(start + block.start, min(stop, start + block.stop)) for block in blocks)
-    parts = (Moments.of(x.features(block), y.features(block)) for block in shifted)
+    parts = (Moments.of(x.features(block), y.features(block), precision) for block in shifted)
     return sum(parts, next(parts))
 
 
+def solve_quickly(x: Side, y: Side, kappa: float, components: int) -> tuple[Moments, Solution]:
+    """Solve to tolerance, multiplying in single precision if the variates then bear that out.
+
+    It halves the largest cost, and usually moves ρ by 1e-7. The moments are good for no other κ.
+    """
+    n, rank = len(x.points), len(x.shift) + len(y.shift)
+    # Rounding must stay far below κ. Small jobs gain nothing, and later components often drift.
+    if x.whole and n <= 1e5 * kappa and n * rank**2 > 1e8 and components == 1:
+        moments, solution = solve_to_tolerance(x, y, kappa, components, np.float32)
+        u, v = x.project(solution.weights[0], _ALL), y.project(solution.weights[1], _ALL)
+        drift = [(u * u).mean() - 1, (v * v).mean() - 1, (u * v).mean() - solution.correlation[0]]
+        if np.abs(drift).max() <= _ROUNDING_BUDGET:
+            return moments, solution
+    return solve_to_tolerance(x, y, kappa, components)
+
+
 def solve_to_tolerance(
-    x: Side, y: Side, kappa: float, components: int = 1
+    x: Side, y: Side, kappa: float, components: int = 1, precision: type = np.float64
 ) -> tuple[Moments, Solution]:
     """Refine both sides until their estimated errors in every ρ are within budget."""
-    moments = moments_of(x, y)
+    moments = moments_of(x, y, precision=precision)
     while True:
         solution = solve(moments, kappa, components)
         excess = [
@@ -171,9 +192,8 @@ def solve_to_tolerance(
         for side, share in zip((x, y), excess, strict=True):
             if share > 0.5:
                 side.refine(min(8 * share, 1e4))
-        everything = slice(None)
         if x.whole:
-            moments = moments.widened(x.features(everything), y.features(everything))
+            moments = moments.widened(x.features(_ALL), y.features(_ALL))
         else:
             moments = moments_of(x, y)
 

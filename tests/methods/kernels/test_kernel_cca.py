@@ -10,7 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import chaosnb as cn
 from chaosnb.methods.kernels import low_rank
-from chaosnb.methods.kernels.gaussian import gram
+from chaosnb.methods.kernels.canonical import Moments
+from chaosnb.methods.kernels.gaussian import Factorisation, gram
 from tests.reference import dense_kernel_cca, gaussian
 
 
@@ -39,6 +40,50 @@ def test_rho_is_within_tolerance_of_the_dense_solution(seed):
     rho = cn.KernelCCA(sigma, kappa).fit(x, y).rho_
     assert 0 <= rho <= 1
     assert rho == pytest.approx(dense_kernel_cca(x, y, sigma, kappa)[0][0], abs=1e-5)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+def test_a_factorisation_carried_further_keeps_its_features_and_meets_each_tolerance(columns):
+    points = np.random.default_rng(columns).standard_normal((1300, columns))
+    exact, factors, earlier = gaussian(points, points, 0.8), Factorisation(points, 0.8, 1300), []
+    for tolerance in (1e-2, 1e-5, 1e-9):
+        earlier.append(features := factors.extend(tolerance).features.copy())
+        missed = exact - features @ features.T
+        assert np.diag(missed).mean() <= tolerance
+        np.testing.assert_allclose(factors.residual, np.diag(missed), atol=1e-11)
+        assert np.abs(missed).max() <= factors.residual.max() + 1e-11
+    np.testing.assert_array_equal(features[:, : earlier[0].shape[1]], earlier[0])
+    again, _ = factors.basis().features(points, np.zeros(features.shape[1]))
+    np.testing.assert_allclose(again, features, atol=1e-7)
+
+
+@pytest.mark.parametrize("had", [(4, 3), (7, 3), (4, 5), (7, 5)])
+def test_widened_moments_equal_those_summed_afresh(had):
+    fx, fy = np.split(np.random.default_rng(0).standard_normal((30, 12)), [7], axis=1)
+    wide = Moments.of(fx[:, : had[0]], fy[:, : had[1]]).widened(fx, fy)
+    expected = 30, fx.sum(0), fy.sum(0), np.tril(fx.T @ fx), np.tril(fy.T @ fy), fx.T @ fy
+    for ours, plain in zip(vars(wide).values(), expected, strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["rough", "independent", "repeated rows"])
+def test_single_precision_products_keep_the_promise(kind):
+    x, y = cn.driven_baker(1200, gamma=0.9, rng=0)
+    if kind == "independent":  # a low ρ, which the first rank does not reach
+        y = y[::-1]
+    if kind == "repeated rows":  # their rounding errors add up, where others cancel
+        x[:700], y[:700] = x[0], y[0]
+    model = cn.KernelCCA().fit(x, y)
+    assert len(x) * sum(model.rank_) ** 2 > 1e8
+    assert model.rho_ == pytest.approx(dense_kernel_cca(x, y, 0.1, 0.1)[0][0], abs=1e-5)
+    np.testing.assert_allclose(np.var(model.transform(x, y), axis=1), 1, atol=1.1e-6)
+
+
+def test_products_that_drift_are_made_again_in_double_precision(monkeypatch):
+    monkeypatch.setattr(low_rank, "_ROUNDING_BUDGET", 0.0)
+    x, y = cn.driven_baker(1200, gamma=0.9, rng=0)
+    variates = cn.KernelCCA().fit(x, y).transform(x, y)
+    np.testing.assert_allclose(np.var(variates, axis=1), 1, atol=1e-9, rtol=0)
 
 
 def test_the_dense_reference_solves_the_papers_eigenproblem(baker):
