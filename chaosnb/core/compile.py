@@ -12,8 +12,8 @@ VECTOR = types.float64[::1]
 MATRIX = types.float64[:, ::1]
 BLOCK = types.float64[:, :, ::1]
 
-#: A compiled cost: ``cost(points (dims, m), data, out (m,))``.
-COST = types.void(MATRIX, MATRIX, VECTOR)
+#: A compiled cost: ``cost(points (dims, m), data, scratch (dims, m), out (m,))``.
+COST = types.void(MATRIX, MATRIX, MATRIX, VECTOR)
 
 #: Floating-point errors give inf or NaN as in NumPy, which also lets loops vectorise.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True}

@@ -1,6 +1,6 @@
 """Particle swarm optimization, in the four steps of Sheludko (2024)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,9 +29,12 @@ _COMBINATIONS = {
     4: (0.05, 0.05, (1.0, 0.96)),
 }
 
-# Rows of the swarm's state and of its costs, and columns of its log after the best cost.
-_POSITION, _VELOCITY, _OWN_BEST = range(3)
+# Rows of the swarm's state and of its costs.
+_POSITION, _VELOCITY, _OWN_BEST, _SCRATCH = range(4)
 _LATEST, _LOWEST = range(2)
+
+# The flight allocates nothing, and counting references to its views takes a third of a move.
+_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -133,12 +136,12 @@ def pso(
     >>> best.x.round(4)
     array([1., 2.])
     """
-    box = as_bounds(bounds)
+    box = _as_bounds(bounds)
     particles = as_count(particles, "particles")
     iterations = as_count(iterations, "iterations", minimum=0)
-    pulls, (first, last) = _controls(combination, c1, c2, inertia)
+    controls = _controls(combination, c1, c2, inertia, iterations)
     dims, rounds, record = len(box), iterations + 1, as_flag(record, "record")
-    check_size(max(3 * particles, 3 * rounds, record * rounds * particles) * dims, "The swarm")
+    check_size(max(4 * particles, 3 * rounds, record * rounds * particles) * dims, "The swarm")
     check_work(particles * rounds, "particles × iterations")
     generator = as_generator(rng)
 
@@ -150,11 +153,10 @@ def pso(
     else:
         raise TypeError(f"cost must be a function, not {type(cost).__name__}.")
 
-    swarm = np.zeros((3, dims, particles))
+    swarm = np.zeros((4, dims, particles))
     costs = np.full((2, particles), np.inf)
     log = np.empty((rounds, 1 + 2 * dims))
     trail = np.empty((rounds if record else 0, dims, particles))
-    weights = first - (first - last) / max(iterations, 1) * np.arange(rounds)
     # Compiled code cannot be interrupted, so a long flight is made in legs.
     leg = max(1, 2**22 // (particles * max(data.size, 8)))
     low, high, done = box[:, :1], box[:, 1:], 0
@@ -163,9 +165,9 @@ def pso(
         if scatter:
             swarm[_POSITION] = low + (high - low) * generator.random((dims, particles))
         draws = generator.random((min(leg, rounds - done - scatter), 2, particles))
-        done = fly(function, data, box, pulls, weights, draws, done, swarm, costs, log, trail)
+        done = fly(function, data, box, controls, draws, done, swarm, costs, log, trail)
 
-    if np.isinf(log[-1, 0]):
+    if log[-1, 0] == np.inf:
         raise ValueError(
             f"cost was NaN or infinite at all {rounds * particles:,} points tried; check bounds."
         )
@@ -174,21 +176,25 @@ def pso(
     return SwarmResult(path[-1].copy(), float(log[-1, 0]), log[:, 0], path, centre, positions)
 
 
-def as_bounds(bounds: Any, labels: list[str] | None = None) -> Array:
-    """Return ``(dims, 2)`` finite limits in order; `labels` name the rows in errors."""
-    box = np.atleast_2d(as_array(bounds, "bounds"))
+def _as_bounds(bounds: Any) -> Array:
+    box = as_array(bounds, "bounds")
+    box = box[None] if box.ndim == 1 else box
     if box.ndim != 2 or box.shape[1] != 2 or not len(box):
         raise ValueError(f"bounds must be (low, high) pairs, but has shape {box.shape}.")
-    for row, (low, high) in enumerate(box.tolist()):
-        if low > high or max(-low, high) > 1e300:
-            fault = "reversed: write (low, high)" if low > high else "too large for float64"
-            raise ValueError(
-                f"bounds[{(labels[row] if labels else row)!r}] = {low, high} is {fault}."
-            )
+    check_bounds(box, range(len(box)))
     return box
 
 
-def _controls(combination: Any, c1: Any, c2: Any, inertia: Any) -> tuple[Array, list[float]]:
+def check_bounds(box: Array, labels: Iterable[Any]) -> None:
+    """Refuse ``(dims, 2)`` limits that are out of order or huge; `labels` name the rows."""
+    for label, (low, high) in zip(labels, box.tolist(), strict=True):
+        if not -1e300 <= low <= high <= 1e300:
+            fault = "reversed: write (low, high)" if low > high else "too large for float64"
+            raise ValueError(f"bounds[{label!r}] = {low, high} is {fault}.")
+
+
+def _controls(combination: Any, c1: Any, c2: Any, inertia: Any, iterations: int) -> Array:
+    """Return c1, c2, the first inertia, and how far it falls in each iteration."""
     paper = _COMBINATIONS[as_count(combination, "combination", maximum=len(_COMBINATIONS))]
     c1 = as_number(paper[0] if c1 is None else c1, "c1")
     c2 = as_number(paper[1] if c2 is None else c2, "c2")
@@ -198,13 +204,13 @@ def _controls(combination: Any, c1: Any, c2: Any, inertia: Any) -> tuple[Array, 
     for name, value in (("c1", c1), ("c2", c2), ("inertia", min(ends))):
         if value < 0:
             raise ValueError(f"{name} must not be negative, but is {value}.")
-    return np.array([c1, c2]), [ends[0], ends[-1]]
+    return np.array([c1, c2, ends[0], (ends[0] - ends[-1]) / max(iterations, 1)])
 
 
-def _adapted(cost: Callable[[Array], Any]) -> Callable[[Array, Array, Array], None]:
+def _adapted(cost: Callable[[Array], Any]) -> Callable[..., None]:
     """Give a Python cost the calling convention of a compiled one."""
 
-    def evaluate(points: Array, _data: Array, out: Array) -> None:
+    def evaluate(points: Array, _data: Array, _scratch: Array, out: Array) -> None:
         values = np.asarray(cost(points.T.copy()))
         if values.shape not in ((len(out),), (len(out), 1)) or values.dtype.kind not in "biuf":
             raise ValueError(
@@ -218,14 +224,14 @@ def _adapted(cost: Callable[[Array], Any]) -> Callable[[Array, Array, Array], No
 
 @kernel(
     types.FunctionType(COST),
-    *(MATRIX, MATRIX, VECTOR, VECTOR, BLOCK, types.int64, BLOCK, MATRIX, MATRIX, BLOCK),
+    *(MATRIX, MATRIX, VECTOR, BLOCK, types.int64, BLOCK, MATRIX, MATRIX, BLOCK),
+    **_NO_ALLOCATION,
 )
 def _fly(
     cost: Any,
     data: Array,
     box: Array,
-    pulls: Array,
-    weights: Array,
+    controls: Array,
     draws: Array,
     first: int,
     swarm: Array,
@@ -242,22 +248,22 @@ def _fly(
     moving = first + (first == 0 or log[first - 1, 0] == np.inf)
     for j in range(first, moving + len(draws)):
         if j >= moving:
-            _move(swarm, log[j - 1, 1:], box, weights[j], pulls, draws[j - moving])
-        cost(points, data, latest)
+            _move(swarm, log[j - 1, 1:], box, controls, j, draws[j - moving])
+        cost(points, data, swarm[_SCRATCH], latest)
         _remember(swarm, costs, log[j])
         if len(trail):
-            trail[j] = points
+            _copy(points, trail[j])
         if log[j, 0] == np.inf:
             break
     return j + 1
 
 
-@helper()
+@helper(**_NO_ALLOCATION)
 def _move(
-    swarm: Array, leader: Array, box: Array, weight: float, pulls: Array, draws: Array
+    swarm: Array, leader: Array, box: Array, controls: Array, j: int, draws: Array
 ) -> None:
     """Take steps 1 and 2: new velocities, then new positions."""
-    c1, c2 = pulls[0], pulls[1]
+    c1, c2, weight = controls[0], controls[1], controls[2] - controls[3] * j
     for k in range(swarm.shape[1]):
         position, velocity, own_best = swarm[_POSITION, k], swarm[_VELOCITY, k], swarm[_OWN_BEST, k]
         low, high, best = box[k, 0], box[k, 1], leader[k]
@@ -271,7 +277,7 @@ def _move(
             position[i] = (moved if moved < high else high) if moved > low else low
 
 
-@helper()
+@helper(**_NO_ALLOCATION)
 def _remember(swarm: Array, costs: Array, entry: Array) -> None:
     """Take steps 3 and 4: each particle's best, then the swarm's, which goes in the log."""
     dims, particles = swarm.shape[1:]
@@ -294,10 +300,17 @@ def _remember(swarm: Array, costs: Array, entry: Array) -> None:
         entry[1 + k] = swarm[_OWN_BEST, k, leader]
 
 
+@helper(**_NO_ALLOCATION)
+def _copy(source: Array, target: Array) -> None:
+    for k in range(source.shape[0]):
+        for i in range(source.shape[1]):
+            target[k, i] = source[k, i]
+
+
 # These two may reorder their arithmetic, which lets a reduction vectorise.
 
 
-@helper(fastmath={"reassoc"})
+@helper(fastmath={"reassoc"}, **_NO_ALLOCATION)
 def _total(values: Array) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -305,7 +318,7 @@ def _total(values: Array) -> float:
     return total
 
 
-@helper(fastmath={"nnan", "nsz"})
+@helper(fastmath={"nnan", "nsz"}, **_NO_ALLOCATION)
 def _lower(lowest: Array, latest: Array) -> float:
     """Lower each cost to the latest where that is less, and return the least of all."""
     least = np.inf

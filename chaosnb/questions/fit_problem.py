@@ -8,7 +8,7 @@ import numpy as np
 
 from chaosnb.core.checks import Array, as_array
 from chaosnb.methods.signals.sampling import on_grid
-from chaosnb.methods.swarm import as_bounds
+from chaosnb.methods.swarm import check_bounds
 from chaosnb.systems.system import System, as_system
 
 
@@ -34,12 +34,12 @@ def as_measured(system: Any, y: Any, min_rows: int = 1) -> tuple[System, Array]:
     if isinstance(y, tuple) and isinstance(system, System) and system.drive and len(y) == 2:
         y = np.column_stack(y)  # (drive, response), as a coupled system returns them
     data = on_grid(y, "y")
-    seen = ~np.isnan(data)
-    rows = len(data) if seen.all() else int(seen.any(axis=1).sum())
+    missing = np.isnan(data)
+    rows = len(data) - (np.count_nonzero(missing) and np.count_nonzero(missing.all(axis=1)))
     if rows < min_rows:
         raise ValueError(f"y has too few rows: {rows}, where {min_rows} are needed.")
     if not isinstance(system, System):
-        system = as_system(system, np.nan_to_num(data[np.argmax(seen.sum(axis=1))], nan=0.1))
+        system = as_system(system, np.nan_to_num(data[np.argmin(missing.sum(axis=1))], nan=0.1))
     if data.shape[1] != system.dimension:
         raise ValueError(
             f"y must have one column for each of {system.name}'s variables "
@@ -65,14 +65,15 @@ def as_problem(system: Any, y: Any, bounds: Any) -> Problem:
             f"not {type(bounds).__name__}."
         )
     system.checked({name: 0.0 for name in bounds if name != "x0"})
-    d = system.dimension
-    box = np.empty((d + len(system.params), 2))
+    d, params = system.dimension, system.params
+    box = np.empty((d + len(params), 2))
     box[:d] = _limits(bounds["x0"], "x0", d) if "x0" in bounds else _span(data, system)
-    for row, (name, default) in enumerate(system.params.items(), d):
+    for row, (name, default) in enumerate(params.items(), d):
         if name not in bounds and np.isnan(default):
             raise ValueError(f"bounds needs (low, high) for {name!r}, which has no default value.")
         box[row] = _limits(bounds[name], name, 1) if name in bounds else default
-    return Problem(system, data, as_bounds(box, ["x0"] * d + list(system.params)), "x0" in bounds)
+    check_bounds(box, ["x0"] * d + list(params))
+    return Problem(system, data, box, "x0" in bounds)
 
 
 def _limits(value: Any, name: str, rows: int) -> Array:

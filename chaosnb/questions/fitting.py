@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 
 from chaosnb.core.checks import Array, Seed, as_array, as_choice, as_generator, check_size
-from chaosnb.core.compile import COST, kernel
+from chaosnb.core.compile import COST, MATRIX, VECTOR, kernel
 from chaosnb.methods.swarm import CompiledCost, pso
 from chaosnb.systems.system import System
 
@@ -239,6 +239,6 @@ def orbit_cost(system: System | Callable[..., Any], y: Any, /, x0: Any, **params
     return costs.reshape(grids[0].shape)[()]
 
 
-@kernel(types.FunctionType(COST), *COST.args)
+@kernel(types.FunctionType(COST), MATRIX, MATRIX, VECTOR)
 def _score(misfit: Any, points: Array, data: Array, out: Array) -> None:
-    misfit(points, data, out)
+    misfit(points, data, np.empty_like(points), out)

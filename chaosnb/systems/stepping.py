@@ -126,28 +126,32 @@ def _advance_loop(rule: Any, d: int, p: int, dt: float, substeps: int) -> Callab
 def _misfit_loop(rule: Any, d: int, p: int, dt: float, substeps: int) -> Callable[..., None]:
     blank_state, blank_params = (0.0,) * d, (0.0,) * (p + 1)
     # A simple map is quicker than the trip to memory, so it takes several steps for each trip.
-    burst = 6 if d == 1 and substeps == 0 else 1
-    blank_seen = (np.nan,) * (burst * d)  # past the end of the data, nothing was measured
+    burst = 3 if d == 1 and substeps == 0 else 1
+    blank_seen, blank_masks = (0.0,) * (burst * d), (0,) * (burst * d)
 
-    def misfit(unknowns: Any, data: Any, out: Any) -> None:
-        members = len(out)
-        states = np.empty((d, members))
+    def misfit(unknowns: Any, data: Any, states: Any, out: Any) -> None:
+        members, n = len(out), len(data)
         for j in range(members):
             out[j] = 0.0
             for i in range(d):
                 states[i, j] = unknowns[i, j]
-        for t in range(0, len(data), burst):
-            seen = blank_seen
-            for i in range(min(burst, len(data) - t) * d):
-                seen = tuple_setitem(seen, i, data[t + i // d, i % d])
+        for t in range(0, n, burst):
+            # A mask of bits blanks what was not measured; a test in the loop below would branch.
+            seen, masks = blank_seen, blank_masks
+            for step in range(burst):
+                for i in range(d):
+                    value = data[min(t + step, n - 1), i]
+                    measured = np.int64((value == value) & (t + step < n))
+                    seen = tuple_setitem(seen, step * d + i, value)
+                    masks = tuple_setitem(masks, step * d + i, -measured)
             for j in range(members):
                 state = _column(blank_state, states, 0, j)
                 params, total = _parameters(blank_params, unknowns, d, j), out[j]
                 for step in range(burst):
                     state = _step(rule, state, params, dt, substeps)
                     for i in range(d):
-                        value = seen[step * d + i]
-                        total += (value - state[i]) ** 2 if value == value else 0.0
+                        gap = np.float64(seen[step * d + i] - state[i]).view(np.int64)
+                        total += np.int64(gap & masks[step * d + i]).view(np.float64) ** 2
                 for i in range(d):
                     states[i, j] = state[i]
                 out[j] = total
