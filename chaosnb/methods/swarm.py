@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from chaosnb.core.checks import (
     Array,
@@ -18,8 +17,9 @@ from chaosnb.core.checks import (
     check_size,
     check_work,
 )
-from chaosnb.core.compile import BLOCK, COST, MATRIX, VECTOR, helper, kernel
 from chaosnb.core.result import Result
+
+from . import flight
 
 #: The paper's Table 1: c1, c2, and the first and last inertia.
 _COMBINATIONS = {
@@ -28,13 +28,6 @@ _COMBINATIONS = {
     3: (0.2, 0.2, (1.0, 0.9)),
     4: (0.05, 0.05, (1.0, 0.96)),
 }
-
-# Rows of the swarm's state and of its costs.
-_POSITION, _VELOCITY, _OWN_BEST, _SCRATCH = range(4)
-_LATEST, _LOWEST = range(2)
-
-# The flight allocates nothing, and counting references to its views takes a third of a move.
-_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -147,25 +140,23 @@ def pso(
 
     fly: Callable[..., int]
     if isinstance(cost, CompiledCost):
-        fly, function, data = _fly, cost.function, cost.data
+        fly, function, data = flight.fly, cost.function, cost.data
     elif callable(cost):
-        fly, function, data = _fly.python, _adapted(cost), np.empty((1, 1))
+        fly, function, data = flight.fly.python, _adapted(cost, particles), np.empty((1, 1))
     else:
         raise TypeError(f"cost must be a function, not {type(cost).__name__}.")
 
-    swarm = np.zeros((4, dims, particles))
-    costs = np.full((2, particles), np.inf)
+    swarm, costs = flight.empty_swarm(dims, particles)
     log = np.empty((rounds, 1 + 2 * dims))
     trail = np.empty((rounds if record else 0, dims, particles))
     # Compiled code cannot be interrupted, so a long flight is made in legs.
     leg = max(1, 2**22 // (particles * max(data.size, 8)))
-    low, high, done = box[:, :1], box[:, 1:], 0
+    done = 0
     while done < rounds:
         scatter = int(done == 0 or log[done - 1, 0] == np.inf)
-        if scatter:
-            swarm[_POSITION] = low + (high - low) * generator.random((dims, particles))
+        shares = generator.random((scatter * dims, particles))
         draws = generator.random((min(leg, rounds - done - scatter), 2, particles))
-        done = fly(function, data, box, controls, draws, done, swarm, costs, log, trail)
+        done = fly(function, data, box, controls, shares, draws, done, swarm, costs, log, trail)
 
     if log[-1, 0] == np.inf:
         raise ValueError(
@@ -207,122 +198,17 @@ def _controls(combination: Any, c1: Any, c2: Any, inertia: Any, iterations: int)
     return np.array([c1, c2, ends[0], (ends[0] - ends[-1]) / max(iterations, 1)])
 
 
-def _adapted(cost: Callable[[Array], Any]) -> Callable[..., None]:
+def _adapted(cost: Callable[[Array], Any], particles: int) -> Callable[..., None]:
     """Give a Python cost the calling convention of a compiled one."""
 
     def evaluate(points: Array, _data: Array, _scratch: Array, out: Array) -> None:
+        points = points[:, :particles]
         values = np.asarray(cost(points.T.copy()))
-        if values.shape not in ((len(out),), (len(out), 1)) or values.dtype.kind not in "biuf":
+        if values.shape not in ((particles,), (particles, 1)) or values.dtype.kind not in "biuf":
             raise ValueError(
                 f"cost must return one real number for each row of its {points.T.shape} argument, "
                 f"but returned {values.dtype} of shape {values.shape}. Sum with axis=1."
             )
-        out[:] = values.ravel()
+        out[:particles] = values.ravel()
 
     return evaluate
-
-
-@kernel(
-    types.FunctionType(COST),
-    *(MATRIX, MATRIX, VECTOR, BLOCK, types.int64, BLOCK, MATRIX, MATRIX, BLOCK),
-    **_NO_ALLOCATION,
-)
-def _fly(
-    cost: Any,
-    data: Array,
-    box: Array,
-    controls: Array,
-    draws: Array,
-    first: int,
-    swarm: Array,
-    costs: Array,
-    log: Array,
-    trail: Array,
-) -> int:
-    """Fly until `draws` run out, or no cost is finite, and return the number of rounds done.
-
-    It runs compiled, or as Python for a Python cost. A swarm that has just been scattered is first
-    scored where it stands.
-    """
-    points, latest = swarm[_POSITION], costs[_LATEST]
-    moving = first + (first == 0 or log[first - 1, 0] == np.inf)
-    for j in range(first, moving + len(draws)):
-        if j >= moving:
-            _move(swarm, log[j - 1, 1:], box, controls, j, draws[j - moving])
-        cost(points, data, swarm[_SCRATCH], latest)
-        _remember(swarm, costs, log[j])
-        if len(trail):
-            _copy(points, trail[j])
-        if log[j, 0] == np.inf:
-            break
-    return j + 1
-
-
-@helper(**_NO_ALLOCATION)
-def _move(
-    swarm: Array, leader: Array, box: Array, controls: Array, j: int, draws: Array
-) -> None:
-    """Take steps 1 and 2: new velocities, then new positions."""
-    c1, c2, weight = controls[0], controls[1], controls[2] - controls[3] * j
-    for k in range(swarm.shape[1]):
-        position, velocity, own_best = swarm[_POSITION, k], swarm[_VELOCITY, k], swarm[_OWN_BEST, k]
-        low, high, best = box[k, 0], box[k, 1], leader[k]
-        for i in range(len(position)):
-            velocity[i] = (
-                weight * velocity[i]
-                + c1 * draws[0, i] * (own_best[i] - position[i])
-                + c2 * draws[1, i] * (best - position[i])
-            )
-            moved = position[i] + velocity[i]
-            position[i] = (moved if moved < high else high) if moved > low else low
-
-
-@helper(**_NO_ALLOCATION)
-def _remember(swarm: Array, costs: Array, entry: Array) -> None:
-    """Take steps 3 and 4: each particle's best, then the swarm's, which goes in the log."""
-    dims, particles = swarm.shape[1:]
-    latest, lowest = costs[_LATEST], costs[_LOWEST]
-    for i in range(particles):
-        latest[i] = latest[i] if abs(latest[i]) < np.inf else np.inf
-    for k in range(dims):
-        position, own_best = swarm[_POSITION, k], swarm[_OWN_BEST, k]
-        for i in range(particles):
-            # A particle that has met no finite cost has nowhere to be pulled back to.
-            improved = (latest[i] < lowest[i]) | (lowest[i] == np.inf)
-            new, old = position[i], own_best[i]  # reading both first lets the loop vectorise
-            own_best[i] = new if improved else old
-        entry[1 + dims + k] = _total(position) / particles
-    entry[0] = best = _lower(lowest, latest)
-    leader = 0
-    while lowest[leader] != best:
-        leader += 1
-    for k in range(dims):
-        entry[1 + k] = swarm[_OWN_BEST, k, leader]
-
-
-@helper(**_NO_ALLOCATION)
-def _copy(source: Array, target: Array) -> None:
-    for k in range(source.shape[0]):
-        for i in range(source.shape[1]):
-            target[k, i] = source[k, i]
-
-
-# These two may reorder their arithmetic, which lets a reduction vectorise.
-
-
-@helper(fastmath={"reassoc"}, **_NO_ALLOCATION)
-def _total(values: Array) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-    return total
-
-
-@helper(fastmath={"nnan", "nsz"}, **_NO_ALLOCATION)
-def _lower(lowest: Array, latest: Array) -> float:
-    """Lower each cost to the latest where that is less, and return the least of all."""
-    least = np.inf
-    for i in range(len(lowest)):
-        lowest[i] = value = latest[i] if latest[i] < lowest[i] else lowest[i]
-        least = value if value < least else least
-    return least
