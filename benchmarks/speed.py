@@ -1,6 +1,7 @@
 """Time the public API beside its peers, under default settings, on every core."""
 
 import functools
+import itertools
 import subprocess
 import sys
 import textwrap
@@ -81,11 +82,13 @@ def _ridge_rho(variates: Any, penalties: Any, kappa: float) -> float:
 
 def kernel_cca() -> None:
     """Time kernel CCA at the paper's size, and where the rank is near N."""
-    x, y = cn.driven_baker(2000, gamma=0.7, rng=41)
+    orbits = {gamma: cn.driven_baker(2000, gamma=gamma, rng=41) for gamma in (0.2, 0.4, 0.7, 0.9)}
+    x, y = orbits[0.7]
     wide = np.random.default_rng(41).standard_normal((2, 2000, 10))
     for job, pair, sigma in (
-        ("Kernel CCA, the paper's size", (x, y), 0.1),
-        ("The same at γ = 0.9", cn.driven_baker(2000, gamma=0.9, rng=9003), 0.1),
+        *((f"Kernel CCA, the paper's γ = {gamma}", pair, 0.1) for gamma, pair in orbits.items()),
+        ("The same on independent orbits", (x, cn.driven_baker(2000, gamma=0.7, rng=40)[1]), 0.1),
+        ("The same at γ = 0.95", cn.driven_baker(2000, gamma=0.95, rng=41), 0.1),
         ("Kernel CCA, σ = 0.005", (x, y), 0.005),
         ("Kernel CCA, ten dimensions, σ = 1", (wide[0], wide[0] + wide[1]), 1.0),
     ):
@@ -176,14 +179,16 @@ def swarm() -> None:
         def get_bounds(self) -> tuple:
             return [0, 3.5], [0.5, 4]
 
+    seeds = itertools.count()  # the processor would learn the branches of one run repeated
+
     def peer() -> None:
-        flight = pygmo.pso_gen(gen=200, neighb_type=1, seed=0)
+        flight = pygmo.pso_gen(gen=200, neighb_type=1, seed=(seed := next(seeds)))
         flight.set_bfe(pygmo.bfe())
-        pygmo.algorithm(flight).evolve(pygmo.population(Problem(), 100, b=pygmo.bfe(), seed=0))
+        pygmo.algorithm(flight).evolve(pygmo.population(Problem(), 100, b=pygmo.bfe(), seed=seed))
 
     def fit(system: cn.Map) -> Callable[[], Any]:
         bounds = {"x0": (0, 0.5), "lam": (3.5, 4)}
-        return lambda: cn.fit_map(system, y, bounds, method="pso", rng=0)
+        return lambda: cn.fit_map(system, y, bounds, method="pso", rng=next(seeds))
 
     built_in, own, theirs = race(fit(cn.logistic), fit(cn.Map(_own_logistic)), peer)
     report("The paper's swarm run", built_in, theirs, "pygmo, with a batch numba cost")

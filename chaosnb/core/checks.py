@@ -24,6 +24,24 @@ _REAL: Any = (float, int, numbers.Real)
 
 def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
     """Return real numbers as a fresh C-ordered float64 array of any shape."""
+    plain = type(values) is np.ndarray and values.dtype.kind == "f"
+    raw = values if plain else _numeric(values, name)
+    try:
+        array = np.array(raw, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must hold real numbers: {error}.") from error
+    if np.count_nonzero(np.isfinite(array)) == array.size:
+        return array
+    bad = np.isinf(array) if allow_nan else ~np.isfinite(array)
+    if bad.any():
+        where = tuple(np.argwhere(np.atleast_1d(bad))[0])
+        found = "NaN" if np.isnan(np.atleast_1d(array)[where]) else "an infinite value"
+        raise ValueError(f"{name} holds {found} at row {where[0]}.")
+    return array
+
+
+def _numeric(values: Any, name: str) -> np.ndarray:
+    """Return an array whose type may hold real numbers, with NaN for what is marked missing."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray().")
     if isinstance(values, np.ma.MaskedArray):
@@ -32,23 +50,15 @@ def as_array(values: Any, name: str, *, allow_nan: bool = False) -> Array:
         raw = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} has rows of unequal length.") from error
-    if raw.dtype.kind == "O" and hasattr(values, "isna"):
+    kind = raw.dtype.kind
+    if kind == "O" and hasattr(values, "isna"):
         raw = np.where(values.isna(), np.nan, raw)  # pandas' NA has no float value
-    if raw.dtype.kind == "c":
+    if kind == "c":
         raise ValueError(f"{name} holds complex numbers. Complex data not supported: use abs().")
-    if values is None or raw.dtype.kind not in "biufO":
-        found = {"U": "text", "S": "text", "M": "dates", "m": "durations"}.get(raw.dtype.kind)
+    if values is None or kind not in "biufO":
+        found = {"U": "text", "S": "text", "M": "dates", "m": "durations"}.get(kind)
         raise TypeError(f"{name} must hold numbers, not {found or type(values).__name__}.")
-    try:
-        array = np.array(raw, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise TypeError(f"{name} must hold real numbers: {error}.") from error
-    bad = np.isinf(array) if allow_nan else ~np.isfinite(array)
-    if np.count_nonzero(bad):
-        where = tuple(np.argwhere(np.atleast_1d(bad))[0])
-        found = "NaN" if np.isnan(np.atleast_1d(array)[where]) else "an infinite value"
-        raise ValueError(f"{name} holds {found} at row {where[0]}.")
-    return array
+    return raw
 
 
 def as_samples(
@@ -60,7 +70,7 @@ def as_samples(
         array = array[:, None]
     if array.ndim != 2 or array.shape[1] == 0:
         raise ValueError(f"{name} must have shape (rows,) or (rows, columns), not {array.shape}.")
-    gapped = allow_nan and np.count_nonzero(np.isnan(array))
+    gapped = allow_nan and (min_rows or varying) and np.count_nonzero(np.isnan(array))
     complete = array[~np.isnan(array).any(axis=1)] if gapped else array
     if len(complete) < min_rows:
         raise ValueError(f"{name} has too few rows: {len(complete)}, where {min_rows} are needed.")
@@ -99,6 +109,8 @@ def as_positive(value: Any, name: str) -> float:
 
 def as_count(value: Any, name: str, minimum: int = 1, maximum: int = MAX_COUNT) -> int:
     """Return a whole number within limits; ``1e4`` counts as one."""
+    if type(value) is int and minimum <= value <= maximum:
+        return value
     number = as_number(value, name)
     if isinstance(value, bool) or not number.is_integer():
         raise TypeError(f"{name} must be a whole number, not {value}.")

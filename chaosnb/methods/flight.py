@@ -66,7 +66,7 @@ def fly(
         else:
             _move(swarm, log[j - 1, 1:], box, controls, j, draws[j - moving])
         cost(points, data, scratch, latest)
-        _remember(swarm, costs, draws.shape[2], log[j])
+        _remember(swarm, costs, draws.shape[2], log, j)
         if len(trail):
             _copy(points, trail[j])
         if log[j, 0] == np.inf:
@@ -103,12 +103,14 @@ def _move(swarm: Array, leader: Array, box: Array, controls: Array, j: int, draw
 
 # Only the sum for the centre can be reordered here, and that lets its loop vectorise.
 @helper(fastmath={"reassoc"}, **_NO_ALLOCATION)
-def _remember(swarm: Array, costs: Array, particles: int, entry: Array) -> None:
+def _remember(swarm: Array, costs: Array, particles: int, log: Array, j: int) -> None:
     """Take steps 3 and 4: each particle's best, then the swarm's, which goes in the log."""
-    dims = swarm.shape[1]
+    dims, entry = swarm.shape[1], log[j]
     latest, lowest = costs[_LATEST], costs[_LOWEST]
+    best, challengers = log[j - 1, 0] if j else np.inf, 0
     for i in range(particles):
-        latest[i] = latest[i] if abs(latest[i]) < np.inf else np.inf
+        latest[i] = value = latest[i] if abs(latest[i]) < np.inf else np.inf
+        challengers += value <= best
     for k in range(dims):
         position, own_best, total = swarm[_POSITION, k], swarm[_OWN_BEST, k], 0.0
         for i in range(particles):
@@ -118,22 +120,19 @@ def _remember(swarm: Array, costs: Array, particles: int, entry: Array) -> None:
             own_best[i] = new if improved else old
             total += new
         entry[1 + dims + k] = total / particles
-    entry[0] = best = _lower(lowest, latest, particles)
-    leader = particles
     for i in range(particles):
-        leader = min(leader, i if lowest[i] == best else particles)
+        lowest[i] = min(latest[i], lowest[i])
+    if not challengers:
+        for k in range(1 + dims):
+            entry[k] = log[j - 1, k]
+        return
+    leader, best = 0, np.inf
+    for i in range(particles):
+        if lowest[i] < best:
+            leader, best = i, lowest[i]
+    entry[0] = best
     for k in range(dims):
         entry[1 + k] = swarm[_OWN_BEST, k, leader]
-
-
-@helper(fastmath={"nnan", "nsz"}, **_NO_ALLOCATION)
-def _lower(lowest: Array, latest: Array, particles: int) -> float:
-    """Lower each cost to the latest where that is less, and return the least of all."""
-    least = np.inf
-    for i in range(particles):
-        lowest[i] = value = latest[i] if latest[i] < lowest[i] else lowest[i]
-        least = value if value < least else least
-    return least
 
 
 @helper(**_NO_ALLOCATION)
