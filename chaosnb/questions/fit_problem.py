@@ -76,7 +76,10 @@ def as_problem(system: Any, y: Any, bounds: Any) -> Problem:
     return Problem(system, data, box, "x0" in bounds)
 
 
-def _limits(value: Any, name: str, rows: int) -> Array:
+def _limits(value: Any, name: str, rows: int) -> Any:
+    match value:
+        case (float() | int() as low, float() | int() as high) if -1e300 < low <= high < 1e300:
+            return low, high  # the usual form, which needs no array
     limits = as_array(value, f"bounds[{name!r}]")
     if limits.shape not in ((), (2,), (rows, 2)):
         each = f", or {rows} such pairs" if rows > 1 else ""

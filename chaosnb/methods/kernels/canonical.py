@@ -1,6 +1,7 @@
 """Regularised linear CCA from cross-products: the step that every kernel CCA here ends in."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -25,7 +26,7 @@ class Moments:
     xy: Array
 
     @classmethod
-    def of(cls, fx: Array, fy: Array, precision: type = np.float64) -> "Moments":
+    def of(cls, fx: Array, fy: Array, precision: Any = np.float64) -> "Moments":
         """Sum over the rows of two feature matrices, multiplying in this precision."""
         a, b = np.asfortranarray(fx, precision), np.asfortranarray(fy, precision)
         syrk, gemm = blas.get_blas_funcs(("syrk", "gemm"), (a,))

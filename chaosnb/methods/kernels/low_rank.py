@@ -59,6 +59,10 @@ def as_widths(sigma: Any, name: str = "sigma") -> tuple[float, float]:
 class Side:
     """One side's data and its current basis, chosen on a sample of the rows."""
 
+    residual: Array
+    shift: Array
+    _features: Array
+
     def __init__(self, points: Array, sigma: float, kappa: float, name: str) -> None:
         self.points, self.sigma, self.name = points, sigma, name
         n = len(points)
@@ -121,9 +125,9 @@ class Side:
     def _extend(self) -> None:
         self._factors.extend(self.tolerance)
         self.basis = self._factors.basis()
-        self._features: Array = self._factors.features
-        self.residual: Array = self._factors.residual
-        self.shift: Array = centre(self._features)
+        self._features = self._factors.features
+        self.residual = self._factors.residual
+        self.shift = centre(self._features)
 
     def _refuse(self) -> None:
         raise ValueError(
