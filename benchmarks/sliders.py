@@ -104,6 +104,7 @@ def static_sliders(moves: int = 5) -> dict[str, list[float]]:
             page.evaluate(SETTLED)
             for widget in page.locator(".explorer:visible").all():
                 widget.scroll_into_view_if_needed()
+                page.wait_for_timeout(300)  # the scroll is painted before a hand can reach a key
                 slider = widget.locator("input").first
                 last, step = int(slider.get_attribute("max")), 1
                 for _ in range(moves):

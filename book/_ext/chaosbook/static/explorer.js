@@ -3,7 +3,9 @@
 
 for (const explorer of document.querySelectorAll(".explorer")) {
   const PLAY_INTERVAL_MS = 120;
-  const PARALLEL_LOADS = 3; // leaves the browser connections for the frame that is wanted now
+  const PARALLEL_LOADS = 2; // leaves the browser connections for the frame that is wanted now
+  const FIRST_MOVE_MS = 50; // lets the first move be painted before the other frames are fetched
+  const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
   const picture = explorer.querySelector("img");
   const sliders = [...explorer.querySelectorAll("input")];
@@ -44,12 +46,22 @@ for (const explorer of document.querySelectorAll(".explorer")) {
     if (image) picture.src = url;
   };
 
+  // How many key presses lead from the sliders' present setting to a frame.
+  const stepsTo = (index) =>
+    sliders.reduceRight((steps, slider) => {
+      const size = Number(slider.max) + 1;
+      steps += Math.abs((index % size) - slider.valueAsNumber);
+      index = Math.floor(index / size);
+      return steps;
+    }, 0);
+
   let preloading = false;
-  const preload = () => {
+  const preload = async () => {
     if (preloading) return;
     preloading = true;
-    const here = frameIndex();
-    const queue = [...urls.keys()].sort((a, b) => Math.abs(b - here) - Math.abs(a - here));
+    await Promise.all(urls.filter((_, index) => stepsTo(index) === 1).map(load));
+    await pause(FIRST_MOVE_MS);
+    const queue = [...urls.keys()].sort((a, b) => stepsTo(b) - stepsTo(a));
     const work = async () => {
       while (queue.length) await load(urls[queue.pop()]);
     };
@@ -85,7 +97,7 @@ for (const explorer of document.querySelectorAll(".explorer")) {
       while (run === thisRun) {
         slider.value = next++;
         if (slider.value === slider.max) stop();
-        await Promise.all([moved(), new Promise((done) => setTimeout(done, PLAY_INTERVAL_MS))]);
+        await Promise.all([moved(), pause(PLAY_INTERVAL_MS)]);
       }
     };
     button.addEventListener("click", () => (run ? stop() : play()));
