@@ -1,7 +1,6 @@
 """Milliseconds from a slider's move to the repainted picture, measured inside Chromium."""
 
-import statistics
-
+import numpy as np
 from playwright.sync_api import Locator
 
 from book._ext.chaosbook.chromium import SETTLED, chromium
@@ -84,12 +83,12 @@ def _time_live(cell: str, moves: int) -> list[float]:
         return [_time_key(widget, slider, key) for key in keys][WARM_UP_MOVES:]
 
 
-def live_explorer(moves: int = 40) -> list[float]:
+def live_explorer(moves: int = 42) -> list[float]:
     """Time each move of γ in the paper's kernel CCA explorer, computation included."""
     return _time_live(EXPLORE, moves)
 
 
-def live_interact(moves: int = 40) -> list[float]:
+def live_interact(moves: int = 42) -> list[float]:
     """Time the same explorer written with ``interact`` and inline matplotlib."""
     return _time_live(INTERACT, moves)
 
@@ -131,7 +130,8 @@ def main() -> None:
     static = [time for times in static_sliders().values() for time in times]
     timings = {"explore": live_explorer(), "interact": live_interact(), "static": static}
     for name, times in timings.items():
-        print(f"{name:10} median {statistics.median(times):4.0f} ms, worst {max(times):4.0f} ms")
+        median, most, worst = np.percentile(times, [50, 95, 100])
+        print(f"{name:10} median {median:4.0f} ms, 95% in {most:4.0f} ms, worst {worst:4.0f} ms")
     for name, (opened, read) in page_weights().items():
         print(f"{name:45} {opened / 1e6:.2f} MB opened, {read / 1e6:.2f} MB read to the end")
 

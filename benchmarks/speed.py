@@ -102,11 +102,16 @@ def kernel_cca() -> None:
 
 
 def long_kernel_cca() -> None:
-    """Time kernel CCA on long recordings."""
+    """Time kernel CCA on long recordings, of a smoother and a rougher response."""
+    for gamma in (0.7, 0.9):
+        _long_kernel_cca(gamma)
+
+
+def _long_kernel_cca(gamma: float) -> None:
     from cca_zoo.linear import MCCA
     from sklearn.kernel_approximation import Nystroem
 
-    x, y = cn.driven_baker(100_000, gamma=0.7, rng=42)
+    x, y = cn.driven_baker(100_000, gamma=gamma, rng=42)
     found = {}
 
     def peer() -> None:
@@ -120,10 +125,11 @@ def long_kernel_cca() -> None:
     norms = [w[:, 0] @ w[:, 0] for w in found["model"].weights_]
     shortfall = model.rho_ - _ridge_rho(found["model"].transform(found["views"]), norms, 0.1)
     # A low-rank kernel can only lower ρ, so the higher answer is the more accurate.
-    report("Kernel CCA, N = 10⁵", ours, theirs, f"Nystroem, MCCA; its ρ is {shortfall:.0e} lower")
-    _, output = in_new_process("""
+    job = f"Kernel CCA, γ = {gamma}, N = "
+    report(job + "10⁵", ours, theirs, f"Nystroem, MCCA; its ρ is {shortfall:.0e} lower")
+    _, output = in_new_process(f"""
         import time
-        x, y = cn.driven_baker(10**6, gamma=0.7, rng=42)
+        x, y = cn.driven_baker(10**6, gamma={gamma}, rng=42)
         cn.KernelCCA().fit(x[:500], y[:500])
         started = time.perf_counter()
         cn.KernelCCA().fit(x, y)
@@ -131,7 +137,7 @@ def long_kernel_cca() -> None:
         print(time.perf_counter() - started, *peak)
     """)
     took, kibibytes = map(float, output.split())
-    report("Kernel CCA, N = 10⁶", took, note=f"{kibibytes / 1024:.0f} MiB for the whole process")
+    report(job + "10⁶", took, note=f"{kibibytes / 1024:.0f} MiB for the whole process")
 
 
 def cross_validation() -> None:

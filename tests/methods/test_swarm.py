@@ -23,19 +23,36 @@ def test_the_papers_combinations_match_the_plain_algorithm(combination, c, inert
     np.testing.assert_allclose(best.centre, centres, atol=1e-9)
 
 
-def test_a_compiled_cost_flies_the_same_path():
-    y = cn.logistic(30, x0=0.3) + 0.05 * np.random.default_rng(0).standard_normal(30)
+@pytest.mark.parametrize(
+    ("n", "missing", "particles"), [(30, [], 100), (31, [0, 4], 1), (32, [31], 8), (4, [1], 13)]
+)
+def test_a_compiled_cost_flies_the_same_path(n, missing, particles):
+    y = cn.logistic(n, x0=0.3) + 0.05 * np.random.default_rng(0).standard_normal(n)
+    y[missing] = np.nan
 
     def cost(points):
         x, total = points[:, 0], 0.0
         for value in y:
             x = points[:, 1] * x * (1 - x)
-            total = total + (value - x) ** 2
+            total = total + np.nan_to_num(value - x) ** 2
         return total
 
     box = [(0, 0.5), (3.5, 4)]
-    compiled = cn.pso(CompiledCost(cn.logistic.misfit, y[:, None].copy()), box, rng=0)
-    np.testing.assert_array_equal(compiled.path, cn.pso(cost, box, rng=0).path)
+    compiled, plain = (
+        cn.pso(form, box, particles=particles, rng=0)
+        for form in (CompiledCost(cn.logistic.misfit, y[:, None].copy()), cost)
+    )
+    np.testing.assert_array_equal(compiled.path, plain.path)
+    np.testing.assert_array_equal(compiled.history, plain.history)
+
+
+def test_ties_on_a_stepped_cost_go_to_the_first_particle_as_in_the_plain_algorithm():
+    def steps(points):
+        return np.floor(bumpy(points))
+
+    _, centres = plain_swarm(steps, BOX, 13, 40, 2, 2, (0.8, 0.4), np.random.default_rng(3))
+    best = cn.pso(steps, BOX, particles=13, iterations=40, rng=3)
+    np.testing.assert_allclose(best.centre, centres, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(25))
