@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
-from scipy.linalg import blas, lapack
+from scipy.linalg import LinAlgError, blas, lapack
 
 from chaosnb.core.checks import Array
 
@@ -101,7 +101,7 @@ def ridge_root(scatter: Array, kappa: float) -> Array:
     np.fill_diagonal(scatter, scatter.diagonal() + kappa)
     root, failed = lapack.dpotrf(scatter, lower=1, overwrite_a=1, clean=0)
     if failed or np.isnan(root[-1, -1]):
-        raise ValueError(f"kappa={kappa:g} is lost in rounding error on these data; raise it.")
+        raise LinAlgError(f"kappa={kappa:g} is lost in rounding error on these data; raise it.")
     return root
 
 

@@ -116,7 +116,7 @@ class Factorisation:
         self.residual = np.ones(n)
         self._rank = 0
         # Columns cost nothing until they are filled, and growing costs a copy.
-        room = min(self.max_rank, 256 if points.shape[1] == 1 else 1024)
+        room = min(self.max_rank, 384 if points.shape[1] == 1 else 1024)
         self._columns = np.empty((n, room), order="F")
         self._blocks: list[tuple[Any, Array, Array]] = []
         self._fall = 0.0  # how much the last columns each took from the residual's logarithm

@@ -1,14 +1,16 @@
 """Solve kernel CCA on low-rank features, raising the rank until ρ is right to 1e-5."""
 
-from dataclasses import dataclass
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import LinAlgError, blas
 
 from chaosnb.core.checks import Array, as_positive
 
-from .canonical import Moments, Solution, solve
+from .canonical import Moments, Solution, correlation, solve
 from .gaussian import RESIDUAL_FLOOR, Factorisation, centre, gram
 
 #: Up to this many rows any rank is allowed, so the answer is exact whatever the kernel.
@@ -71,7 +73,7 @@ class Side:
         # A first try that usually suffices. The error follows the residuals' sum, not their mean.
         # One column's residual falls so fast that it can leave the other side most of the budget.
         first_try = 1e-6 if points.shape[1] == 1 else 4e-6
-        self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(1e-7, 0.02 / n))
+        self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(2e-7, 0.02 / n))
         self._factorise()
 
     def features(self, rows: slice) -> Array:
@@ -170,14 +172,27 @@ def solve_quickly(x: Side, y: Side, kappa: float, components: int) -> tuple[Mome
     It halves the largest cost, and usually moves ρ by 1e-7. The moments are good for no other κ.
     """
     n, rank = len(x.points), len(x.shift) + len(y.shift)
-    # Rounding must stay far below κ. Small jobs gain nothing, and later components often drift.
-    if x.whole and n <= 1e5 * kappa and n * rank**2 > 1e8 and components == 1:
-        moments, solution = solve_to_tolerance(x, y, kappa, components, np.float32)
-        u, v = x.project(solution.weights[0], _ALL), y.project(solution.weights[1], _ALL)
-        drift = [(u * u).mean() - 1, (v * v).mean() - 1, (u * v).mean() - solution.correlation[0]]
-        if np.abs(drift).max() <= _ROUNDING_BUDGET:
-            return moments, solution
+    # Rounding must stay far below κ; that of separate blocks of rows adds in quadrature.
+    resolved = math.sqrt(n * min(n, 2000)) <= 1e6 * kappa
+    # Small jobs gain nothing, and later components often drift.
+    if resolved and rank > 128 and n * rank**2 > 1e8 and components == 1:
+        with suppress(LinAlgError):
+            moments, rough = solve_to_tolerance(x, y, kappa, components, np.float32)
+            solution = _remeasured(rough, x, y, kappa)
+            if abs(solution.rho[0] - rough.rho[0]) <= _ROUNDING_BUDGET:
+                return moments, solution
     return solve_to_tolerance(x, y, kappa, components)
+
+
+def _remeasured(solution: Solution, x: Side, y: Side, kappa: float) -> Solution:
+    """Return the same pair of functions, scaled and scored on the rows in double precision."""
+    w, z = solution.weights
+    u, v = x.project(w, _ALL), y.project(z, _ALL)
+    spread_u, spread_v = u.std() or np.inf, v.std() or np.inf
+    r, w, z = correlation(u, v), w / spread_u, z / spread_v
+    penalty_w, penalty_z = (kappa * (a * a).sum() / len(u) for a in (w, z))
+    rho = r / np.sqrt((1 + penalty_w) * (1 + penalty_z))
+    return replace(solution, rho=rho, correlation=r, weights=(w, z))
 
 
 def solve_to_tolerance(
@@ -199,7 +214,7 @@ def solve_to_tolerance(
         if x.whole:
             moments = moments.widened(x.features(_ALL), y.features(_ALL))
         else:
-            moments = moments_of(x, y)
+            moments = moments_of(x, y, precision=precision)
 
 
 def _error(side: Side, solution: Solution, index: int, kappa: float) -> float:
