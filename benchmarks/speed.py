@@ -145,15 +145,20 @@ def cross_validation() -> None:
     x, y = cn.driven_baker(1000, gamma=0.6, rng=43)
     sigmas, kappas = np.geomspace(0.01, 1, 12), np.geomspace(1e-3, 100, 6)
 
-    def peer() -> None:
-        for train, test in cn.blocked_folds(1000, 5, gap=4):
-            for sigma in sigmas:
-                for kappa in kappas:
-                    u, v = _zoo_kcca(x[train], y[train], sigma, kappa).transform([x[test], y[test]])
-                    np.corrcoef(u[:, 0], v[:, 0])
+    def peer(train: np.ndarray, test: np.ndarray) -> None:
+        for sigma, kappa in itertools.product(sigmas, kappas):
+            u, v = _zoo_kcca(x[train], y[train], sigma, kappa).transform([x[test], y[test]])
+            np.corrcoef(u[:, 0], v[:, 0])
 
-    times = race(lambda: cn.cross_validate(x, y, sigmas, kappas), peer, budget=15)
-    report("Cross-validation, 12 σ × 6 κ × 5 folds", *times, "cca-zoo over the grid")
+    # The peer takes minutes, so the contenders take turns at each of its folds.
+    work, ours, theirs = functools.partial(cn.cross_validate, x, y, sigmas, kappas), [], 0.0
+    work()
+    for fold in cn.blocked_folds(1000, 5, gap=4):
+        theirs += _timed(functools.partial(peer, *fold))
+        time.sleep(0.2)
+        ours += [_timed(work) for _ in range(3)]
+    job = "Cross-validation, 12 σ × 6 κ × 5 folds"
+    report(job, float(np.median(ours)), theirs, "cca-zoo over the grid")
 
 
 @numba.njit

@@ -16,6 +16,9 @@ from chaosnb.methods.kernels.ridge_path import RidgePaths
 from chaosnb.methods.signals.sampling import paired_series
 from chaosnb.methods.signals.timescales import decay_time
 
+#: Every fold and κ pays for a spare feature, so the rank starts low and grows if it must.
+_FIRST_TRY = 7e-6
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CrossValidation(Result):
@@ -160,8 +163,9 @@ def _scores(
     x: Array, y: Array, widths: Array, kappas: Array, tests: list[tuple[slice, Array, Array]]
 ) -> Array:
     """Return the eigenvalue, the training and the held-out correlation, for each κ and test."""
-    sides = Side(x, widths[0], kappas.min(), "x"), Side(y, widths[1], kappas.min(), "y")
-    everything, _ = solve_to_tolerance(*sides, kappas.min())
+    least = kappas.min()
+    sides = Side(x, widths[0], least, "x", _FIRST_TRY), Side(y, widths[1], least, "y", _FIRST_TRY)
+    everything, _ = solve_to_tolerance(*sides, least)
     paths = RidgePaths(*sides, everything, kappas)
     scores = np.empty((3, len(kappas), len(tests)))
     for fold, (unused, *unseen) in enumerate(tests):

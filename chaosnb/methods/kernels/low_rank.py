@@ -65,14 +65,16 @@ class Side:
     shift: Array
     _features: Array
 
-    def __init__(self, points: Array, sigma: float, kappa: float, name: str) -> None:
+    def __init__(
+        self, points: Array, sigma: float, kappa: float, name: str, first_try: float | None = None
+    ) -> None:
         self.points, self.sigma, self.name = points, sigma, name
         n = len(points)
         self.whole = n <= MAX_EXACT_ROWS
         self.sample = np.arange(n) if self.whole else _sample(points, sigma)
         # A first try that usually suffices. The error follows the residuals' sum, not their mean.
         # One column's residual falls so fast that it can leave the other side most of the budget.
-        first_try = 1e-6 if points.shape[1] == 1 else 4e-6
+        first_try = first_try or (1e-6 if points.shape[1] == 1 else 4e-6)
         self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(2e-7, 0.02 / n))
         self._factorise()
 

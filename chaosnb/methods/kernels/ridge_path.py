@@ -4,6 +4,7 @@ Kernel CCA regresses the smaller side's features B on the larger side, through `
 Once A is tridiagonal, that inverse costs almost nothing for each κ.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,6 @@ from chaosnb.core.checks import Array
 from chaosnb.core.compile import MATRIX, VECTOR, kernel
 
 from .canonical import Moments, centred, ridge_root, solve
-from .gaussian import centre
 from .low_rank import Side, moments_of
 
 #: With fewer features than this on a side, solving each κ afresh is quicker.
@@ -65,8 +65,8 @@ class RidgePaths:
         """Take for A the larger side's scatter matrix."""
         regression = _Regression(centred(moments.xx, moments.x, moments.n), moments.cross)
         scatter = centred(moments.yy, moments.y, moments.n)
-        pairs = [_leading(regression.square(kappa), scatter, kappa) for kappa in self.kappas]
-        covariance, z = np.array([c for c, _ in pairs]), np.column_stack([z for _, z in pairs])
+        explained = (regression.square(kappa, 1.0) for kappa in self.kappas)
+        covariance, z = self._leading_pairs((part, scatter - part) for part in explained)
         return self._path(covariance, regression.solve(z, self.kappas), z, scatter)
 
     def _among_rows(self, large: Side, small: Side, unused: slice) -> Path:
@@ -74,20 +74,28 @@ class RidgePaths:
         features = large.features(slice(None))
         if self._gram is None:
             self._gram = blas.dsyrk(1.0, features, lower=1)
-        gram = np.delete(np.delete(self._gram, unused, axis=1), unused, axis=0)
+        kept = np.delete(np.arange(len(features)), unused)
+        gram = _without(self._gram, unused)
         ones = np.ones(len(gram))
         means = blas.dsymv(1 / len(gram), gram, ones, lower=1)
         gram = blas.dsyr2(-1.0, means - means.mean() / 2, ones, lower=1, a=gram, overwrite_a=1)
-        targets = np.asfortranarray(np.delete(small.features(slice(None)), unused, axis=0))
-        centre(targets)
-        scatter = blas.dsyrk(1.0, targets, trans=1, lower=1)
+        targets = np.ascontiguousarray(small.features(slice(None))[kept])
+        products = self.everything.yy if small is self.sides[1] else self.everything.xx
+        products = blas.dsyrk(-1.0, small.features(unused), 1.0, products, trans=1, lower=1)
+        scatter = centred(products, sums := targets.sum(axis=0), len(kept))
+        targets -= sums / len(kept)
         regression = _Regression(gram, targets)
-        pairs = [_leading(regression.square(k, -k, scatter), scatter, k) for k in self.kappas]
-        covariance, z = np.array([c for c, _ in pairs]), np.column_stack([z for _, z in pairs])
+        unexplained = (regression.square(kappa, kappa) for kappa in self.kappas)
+        covariance, z = self._leading_pairs((scatter - part, part) for part in unexplained)
         on_rows = np.zeros((len(features), len(self.kappas)))
         solved = regression.solve(z, self.kappas)
-        on_rows[np.delete(np.arange(len(features)), unused)] = solved - solved.mean(axis=0)
+        on_rows[kept] = solved - solved.mean(axis=0)
         return self._path(covariance, blas.dgemm(1.0, features, on_rows, trans_a=1), z, scatter)
+
+    def _leading_pairs(self, scatters: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+        """Return covariances and weights, from each κ's explained and unexplained scatter."""
+        pairs = [_leading(*parts, k) for parts, k in zip(scatters, self.kappas, strict=True)]
+        return np.array([c for c, _ in pairs]), np.column_stack([z for _, z in pairs])
 
     def _path(self, covariance: Array, w: Array, z: Array, scatter: Array) -> Path:
         """Score the weights z and their regression w, whose variates have this covariance."""
@@ -100,20 +108,32 @@ class RidgePaths:
         return Path(np.minimum(rho, 1.0), np.minimum(correlation, 1.0), weights)
 
 
+def _without(square: Array, unused: slice) -> Array:
+    """Return the lower triangle with a run of rows and columns left out."""
+    start, stop = unused.start, unused.stop
+    rest = np.zeros((len(square) - stop + start,) * 2, order="F")
+    rest[:start, :start] = square[:start, :start]
+    rest[start:, :start] = square[stop:, :start]
+    rest[start:, start:] = square[stop:, stop:]
+    return rest
+
+
 class _Regression:
-    """``(A + κI)⁻¹ B`` for any κ, with ``A = Q T Qᵀ`` given by its lower triangle."""
+    """``(A + κI)⁻¹ B`` for any κ, with ``A = Q T Qᵀ`` given by its lower triangle.
+
+    Both matrices are overwritten.
+    """
 
     def __init__(self, a: Array, b: Array) -> None:
-        work = int(lapack.dsytrd_lwork(len(a), lower=1)[0])
-        packed, self.diagonal, self.below, self.scales, _ = lapack.dsytrd(a, 1, work, 1)
+        packed, self.diagonal, self.below, self.scales, _ = lapack.dsytrd(a, 1, 16 * len(a), 1)
         self.reflectors = np.asfortranarray(packed[1:, :-1])
-        self.rotated = np.ascontiguousarray(self._rotate(b, "T"))
+        self.rotated = self._rotate(b, "N")
         self._half = np.empty_like(self.rotated)
 
-    def square(self, kappa: float, factor: float = 1.0, base: Array | None = None) -> Array:
-        """Return the lower triangle of ``base + factor Bᵀ (A + κI)⁻¹ B``."""
+    def square(self, kappa: float, factor: float) -> Array:
+        """Return the lower triangle of ``factor Bᵀ (A + κI)⁻¹ B``."""
         _half_solve(self.diagonal, self.below, kappa, self.rotated, self._half)
-        return blas.dsyrk(factor, self._half.T, 1.0, base, lower=1)
+        return blas.dsyrk(factor, self._half.T, lower=1)
 
     def solve(self, z: Array, kappas: Array) -> Array:
         """Return ``(A + κI)⁻¹ B z`` for each column z and its κ."""
@@ -122,12 +142,14 @@ class _Regression:
             lapack.dptsv(self.diagonal + kappa, self.below, target)[2]
             for kappa, target in zip(kappas, targets.T, strict=True)
         ]
-        return self._rotate(np.column_stack(columns), "N")
+        return self._rotate(np.column_stack(columns), "T")
 
-    def _rotate(self, matrix: Array, transposed: str) -> Array:
-        work = 64 * (matrix.shape[1] + 65)
-        rest = lapack.dormqr("L", transposed, self.reflectors, self.scales, matrix[1:], work)[0]
-        return np.vstack([matrix[:1], rest])
+    def _rotate(self, matrix: Array, operation: str) -> Array:
+        """Return ``Qᵀ matrix`` for "N" and ``Q matrix`` for "T": LAPACK acts on the transpose."""
+        matrix, columns = np.ascontiguousarray(matrix), matrix.shape[1]
+        work = 64 * (columns + 65) if columns > 16 else columns  # room for blocks, where they pay
+        lapack.dormqr("R", operation, self.reflectors, self.scales, matrix[1:].T, work, 1)
+        return matrix
 
 
 @kernel(VECTOR, VECTOR, types.float64, MATRIX, MATRIX, fastmath={"contract"})
@@ -143,7 +165,7 @@ def _half_solve(diagonal: Array, below: Array, kappa: float, b: Array, out: Arra
             row[j] = (given[j] - link * last[j]) * scale
 
 
-def _leading(explained: Array, scatter: Array, kappa: float) -> tuple[float, Array]:
+def _leading(explained: Array, unexplained: Array, kappa: float) -> tuple[float, Array]:
     """Return the weights z whose variate is best explained, and that explained scatter.
 
     Values of ρ crowd together near 1, where Lanczos' method would crawl. Measuring against what is
@@ -151,7 +173,7 @@ def _leading(explained: Array, scatter: Array, kappa: float) -> tuple[float, Arr
     """
     from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import, and seldom needed
 
-    root = ridge_root(scatter - explained, kappa)
+    root = ridge_root(unexplained, kappa)
 
     def apply(vector: Array) -> Array:
         z = blas.dtrsv(root, vector, lower=1, trans=1)

@@ -76,14 +76,25 @@ def test_single_precision_products_keep_the_promise(kind):
     model = cn.KernelCCA().fit(x, y)
     assert len(x) * sum(model.rank_) ** 2 > 1e8
     assert model.rho_ == pytest.approx(dense_kernel_cca(x, y, 0.1, 0.1)[0][0], abs=1e-5)
-    np.testing.assert_allclose(np.var(model.transform(x, y), axis=1), 1, atol=1.1e-6)
+    np.testing.assert_allclose(np.var(model.transform(x, y), axis=1), 1, atol=1e-9, rtol=0)
 
 
-def test_products_that_drift_are_made_again_in_double_precision(monkeypatch):
-    monkeypatch.setattr(low_rank, "_ROUNDING_BUDGET", 0.0)
-    x, y = cn.driven_baker(1200, gamma=0.9, rng=0)
-    variates = cn.KernelCCA().fit(x, y).transform(x, y)
-    np.testing.assert_allclose(np.var(variates, axis=1), 1, atol=1e-9, rtol=0)
+@pytest.mark.parametrize("damage", [1.001, 0.5], ids=["drift", "no Cholesky factor"])
+def test_products_spoiled_by_rounding_are_made_again(monkeypatch, damage):
+    sound, spoiled = Moments.of, []
+
+    def rounded(fx, fy, precision):
+        moments = sound(fx, fy, precision)
+        if precision is np.float32:
+            spoiled.append(precision)
+            np.fill_diagonal(moments.xx, moments.xx.diagonal() * damage)
+        return moments
+
+    monkeypatch.setattr(Moments, "of", rounded)
+    x, y = cn.driven_baker(700, gamma=0.9, rng=0)
+    rho = cn.KernelCCA().fit(x, y).rho_
+    assert spoiled
+    assert rho == pytest.approx(dense_kernel_cca(x, y, 0.1, 0.1)[0][0], abs=1e-5)
 
 
 def test_the_dense_reference_solves_the_papers_eigenproblem(baker):
@@ -110,15 +121,15 @@ def test_components_and_new_points_match_the_dense_solution(baker):
     assert model.score(*new) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["baker", "outliers"])
-def test_streaming_in_blocks_gives_the_dense_answer(monkeypatch, kind):
+@pytest.mark.parametrize(("kind", "sigma"), [("baker", 0.3), ("outliers", 0.3), ("baker", 0.13)])
+def test_streaming_in_blocks_gives_the_dense_answer(monkeypatch, kind, sigma):
     monkeypatch.setattr(low_rank, "MAX_EXACT_ROWS", 400)
     monkeypatch.setattr(low_rank, "_BLOCK_VALUES", 1)
     x, y = cn.driven_baker(1300, rng=0)
     if kind == "outliers":  # a rare cluster that a sample misses, and that decides the answer
         x[:2], y[:2] = 9, 9
-    model = cn.KernelCCA(0.3, 0.01).fit(x, y)
-    assert model.rho_ == pytest.approx(dense_kernel_cca(x, y, 0.3, 0.01)[0][0], abs=1e-5)
+    model = cn.KernelCCA(sigma, 0.01).fit(x, y)
+    assert model.rho_ == pytest.approx(dense_kernel_cca(x, y, sigma, 0.01)[0][0], abs=1e-5)
 
 
 def test_long_data_need_no_square_matrix():
