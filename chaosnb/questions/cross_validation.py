@@ -11,7 +11,8 @@ from chaosnb.core.result import Result
 from chaosnb.core.threads import threads_for
 from chaosnb.methods.kernels.canonical import correlation
 from chaosnb.methods.kernels.folds import fold_blocks
-from chaosnb.methods.kernels.low_rank import Side, as_widths, solve_to_tolerance
+from chaosnb.methods.kernels.low_rank import Side, as_widths
+from chaosnb.methods.kernels.refinement import solve_to_tolerance
 from chaosnb.methods.kernels.ridge_path import RidgePaths
 from chaosnb.methods.signals.sampling import paired_series
 from chaosnb.methods.signals.timescales import decay_time

@@ -101,6 +101,23 @@ class Basis:
         _deduct(values.T, shift, residual)
         return values, np.maximum(residual, 0.0)
 
+    def next_block(self, points: Array, residual: Array) -> tuple[Array, Array, Array]:
+        """Return further pivots, their features, and the Cholesky factor of what those miss."""
+        rows, worst, _ = _candidates(residual, 64)
+        known, _ = self.features(points[rows], np.zeros(len(self.pivots)))
+        order, triangle = _choose(points[rows], known, self.sigma, 1e-6 * worst)
+        return points[rows[order]], known[order], triangle
+
+
+def _choose(pool: Array, known: Array, sigma: float, least: float) -> tuple[Any, Array]:
+    """Return the points that stay over `least` as each in turn is added, and their factor."""
+    block = gram(pool, pool, sigma)
+    if known.size:
+        block = blas.dsyrk(-1.0, known, 1.0, block, lower=1, overwrite_c=1)
+    least = max(least, RESIDUAL_FLOOR / 2)
+    triangle, order, count, _ = lapack.dpstrf(block, tol=least, lower=1, overwrite_a=1)
+    return order[:count] - 1, triangle[:count, :count]
+
 
 class Factorisation:
     """A pivoted Cholesky factorisation of the points' Gram matrix, which can be carried further.
@@ -154,7 +171,7 @@ class Factorisation:
                 wanted = min(wanted, 4 + int(1.1 * math.log(total / goal) / self._fall))
             # A pivot far below the largest residual would magnify rounding errors, and waste a
             # column. A larger pool stands in better for all the rows, so it is trusted further.
-            least = max(0.02 * (64 / self._pool) ** 3 * worst, RESIDUAL_FLOOR / 2)
+            least = 0.02 * (64 / self._pool) ** 3 * worst
             if not (count := self._add_block(candidates, least, wanted)):
                 break
         np.maximum(self.residual, 0.0, out=self.residual)
@@ -163,14 +180,11 @@ class Factorisation:
     def _add_block(self, candidates: Any, least: float, wanted: int) -> int:
         """Make features from the best candidates with a residual over `least`; say how many."""
         points, rank = self.points, self._rank
-        known, pool = self.features.T.take(candidates, axis=1).T, points[candidates]
-        block = gram(pool, pool, self.sigma)
-        if rank:
-            block = blas.dsyrk(-1.0, known, 1.0, block, lower=1, overwrite_c=1)
-        triangle, order, count, _ = lapack.dpstrf(block, tol=least, lower=1, overwrite_a=1)
-        if not (count := min(count, wanted)):
+        known = self.features.T.take(candidates, axis=1).T
+        order, triangle = _choose(points[candidates], known, self.sigma, least)
+        if not (count := min(len(order), wanted)):
             return 0
-        order, triangle = order[:count] - 1, triangle[:count, :count]
+        order, triangle = order[:count], triangle[:count, :count]
         rows, known = candidates[order], known[order]
         if rank + count > self._columns.shape[1]:
             wider = np.empty((len(points), min(self.max_rank, 4 * (rank + count))), order="F")

@@ -10,7 +10,8 @@ from chaosnb.core.checks import Array, as_count, as_positive, as_samples, same_l
 from chaosnb.core.threads import threads_for
 
 from .canonical import correlation
-from .low_rank import Side, as_widths, solve_quickly
+from .low_rank import Side, as_widths
+from .refinement import solve_quickly
 
 
 class KernelCCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

@@ -1,16 +1,14 @@
-"""Solve kernel CCA on low-rank features, raising the rank until ρ is right to 1e-5."""
+"""Each side of kernel CCA as low-rank features, held whole or made block by block."""
 
-import math
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, blas
+from scipy.linalg import blas
 
 from chaosnb.core.checks import Array, as_positive
 
-from .canonical import Moments, Solution, correlation, solve
+from .canonical import Moments
 from .gaussian import RESIDUAL_FLOOR, Factorisation, centre, gram
 
 #: Up to this many rows any rank is allowed, so the answer is exact whatever the kernel.
@@ -18,12 +16,7 @@ MAX_EXACT_ROWS = 6000
 #: Past that, the most features for one side.
 MAX_RANK = 3000
 
-#: The estimated error in ρ allowed to both sides together. The estimate can be low by half,
-#: and the promise is 1e-5.
-_ERROR_BUDGET = 4e-6
-_ROUNDING_BUDGET = 1e-6
 _BLOCK_VALUES = 2**20
-_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -91,6 +84,20 @@ class Side:
             return np.column_stack([blas.dgemv(1.0, self._features[rows], w) for w in weights.T])
         return self.function(weights)(self.points[rows])
 
+    def missed(self, values: Array) -> Array:
+        """Estimate ``eᵀ E e`` for each centred column e, where E is what the features leave out.
+
+        It is low, since E is taken only as far as a further block of pivots would take it.
+        """
+        pivots, known, triangle = self.basis.next_block(self.points, self.residual)
+        if self.whole:
+            products = _transposed_product(self._features, values)
+        else:
+            on_pivots = self._sums(self.basis.pivots, values)
+            products = blas.dtrsm(1.0, self.basis.factor, on_pivots, lower=1)
+        further = blas.dgemm(-1.0, known, products, 1.0, self._sums(pivots, values))
+        return (blas.dtrsm(1.0, triangle, further, lower=1) ** 2).sum(axis=0)
+
     def refine(self, factor: float) -> None:
         """Enlarge the basis so that the mean residual falls by `factor`."""
         self.tolerance = min(self.tolerance, self.residual.mean() / factor)
@@ -116,6 +123,14 @@ class Side:
         offset = -((mean + self.shift)[:, None] * weights).sum(axis=0)
         return KernelFunction(self.sigma, self.basis.pivots, coefficients, offset)
 
+    def _sums(self, centres: Array, values: Array) -> Array:
+        """Sum the columns of `values` over the rows, weighted by each centre's kernel."""
+        parts = (
+            _transposed_product(gram(centres, self.points[rows], self.sigma), values[rows])
+            for rows in row_blocks(len(values), len(centres))
+        )
+        return sum(parts, next(parts))
+
     def _factorise(self) -> None:
         limit = MAX_EXACT_ROWS if self.whole else MAX_RANK
         self._factors = Factorisation(self.points[self.sample], self.sigma, limit)
@@ -139,6 +154,10 @@ class Side:
             f"accurate answer needs more than {MAX_RANK:,} basis functions. Widen sigma, use fewer "
             f"columns, or take at most {MAX_EXACT_ROWS:,} rows, which any sigma can fit."
         )
+
+
+def _transposed_product(matrix: Array, columns: Array) -> Array:
+    return np.column_stack([blas.dgemv(1.0, matrix, column, trans=1) for column in columns.T])
 
 
 def _sample(points: Array, sigma: float) -> Any:
@@ -166,71 +185,3 @@ def moments_of(
     shifted = (slice(start + block.start, min(stop, start + block.stop)) for block in blocks)
     parts = (Moments.of(x.features(block), y.features(block), precision) for block in shifted)
     return sum(parts, next(parts))
-
-
-def solve_quickly(x: Side, y: Side, kappa: float, components: int) -> tuple[Moments, Solution]:
-    """Solve to tolerance, multiplying in single precision if the variates then bear that out.
-
-    It halves the largest cost, and usually moves ρ by 1e-7. The moments are good for no other κ.
-    """
-    n, rank = len(x.points), len(x.shift) + len(y.shift)
-    # Rounding must stay far below κ; that of separate blocks of rows adds in quadrature.
-    resolved = math.sqrt(n * min(n, 2000)) <= 1e6 * kappa
-    # Small jobs gain nothing, and later components often drift.
-    if resolved and rank > 128 and n * rank**2 > 1e8 and components == 1:
-        with suppress(LinAlgError):
-            moments, rough = solve_to_tolerance(x, y, kappa, components, np.float32)
-            solution = _remeasured(rough, x, y, kappa)
-            if abs(solution.rho[0] - rough.rho[0]) <= _ROUNDING_BUDGET:
-                return moments, solution
-    return solve_to_tolerance(x, y, kappa, components)
-
-
-def _remeasured(solution: Solution, x: Side, y: Side, kappa: float) -> Solution:
-    """Return the same pair of functions, scaled and scored on the rows in double precision."""
-    w, z = solution.weights
-    u, v = x.project(w, _ALL), y.project(z, _ALL)
-    spread_u, spread_v = u.std() or np.inf, v.std() or np.inf
-    r, w, z = correlation(u, v), w / spread_u, z / spread_v
-    penalty_w, penalty_z = (kappa * (a * a).sum() / len(u) for a in (w, z))
-    rho = r / np.sqrt((1 + penalty_w) * (1 + penalty_z))
-    return replace(solution, rho=rho, correlation=r, weights=(w, z))
-
-
-def solve_to_tolerance(
-    x: Side, y: Side, kappa: float, components: int = 1, precision: type = np.float64
-) -> tuple[Moments, Solution]:
-    """Refine both sides until their estimated errors in every ρ are within budget."""
-    moments = moments_of(x, y, precision=precision)
-    while True:
-        solution = solve(moments, kappa, components)
-        excess = [
-            0.0 if side.exact else _error(side, solution, index, kappa) / _ERROR_BUDGET
-            for index, side in enumerate((x, y))
-        ]
-        if sum(excess) <= 1:
-            return moments, solution
-        for side, share in zip((x, y), excess, strict=True):
-            if share > 0.5:
-                side.refine(min(8 * share, 1e4))
-        if x.whole:
-            moments = moments.widened(x.features(_ALL), y.features(_ALL))
-        else:
-            moments = moments_of(x, y, precision=precision)
-
-
-def _error(side: Side, solution: Solution, index: int, kappa: float) -> float:
-    """Estimate how much ρ would still grow if this side's kernel were exact.
-
-    Features enter in pivot order, so the last ones show what a degree of freedom is worth at the
-    margin; the residual holds at most ``trace / κ`` more of them.
-    """
-    left_over = side.residual.sum() / kappa
-    diagonal = np.diag(solution.roots[index])
-    if len(diagonal) < 16 + 2 * len(solution.rho):
-        # Too few features to extrapolate from, and more are cheap: ρ² grows by `left_over` at most.
-        return float(left_over / max(solution.rho[-1], 1e-3))
-    tail = slice(-max(8, len(diagonal) // 5), None)
-    freedom = np.maximum(1 - kappa / diagonal[tail] ** 2, 1e-16).sum()
-    gain = solution.rho / 2 * (solution.directions[index][tail] ** 2).sum(axis=0)
-    return float(gain.max() / freedom * left_over)

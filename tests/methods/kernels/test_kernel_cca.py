@@ -42,6 +42,30 @@ def test_rho_is_within_tolerance_of_the_dense_solution(seed):
     assert rho == pytest.approx(dense_kernel_cca(x, y, sigma, kappa)[0][0], abs=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_detail_just_finer_than_the_first_features_is_not_missed(seed):
+    rng = np.random.default_rng(seed)
+    x, sigma = 0.1 * rng.standard_cauchy(400), rng.uniform(0.25, 0.5)
+    y = np.sin(20 * x) + rng.normal(0, 0.3, 400)
+    rho = cn.KernelCCA(sigma, 2.0).fit(x, y).rho_
+    assert rho == pytest.approx(dense_kernel_cca(x, y, sigma, 2.0)[0][0], abs=1e-5)
+
+
+@pytest.mark.parametrize("most_rows", [6000, 200], ids=["held whole", "in blocks"])
+def test_what_the_features_miss_is_measured_from_below(monkeypatch, most_rows):
+    monkeypatch.setattr(low_rank, "MAX_EXACT_ROWS", most_rows)
+    rng = np.random.default_rng(0)
+    points = rng.random((500, 2))
+    values = np.column_stack([rng.standard_normal(500), np.sin(30 * points[:, 0])])
+    values -= values.mean(axis=0)
+    side = low_rank.Side(points, 0.3, 1.0, "x")
+    features = side.features(slice(None)) + side.shift
+    exact = np.diag(values.T @ (gaussian(points, points, 0.3) - features @ features.T) @ values)
+    assert (0.95 * exact < side.missed(values)).all() and (
+        side.missed(values) < 1.001 * exact
+    ).all()
+
+
 @pytest.mark.parametrize("columns", [1, 2, 5])
 def test_a_factorisation_carried_further_keeps_its_features_and_meets_each_tolerance(columns):
     points = np.random.default_rng(columns).standard_normal((1300, columns))
