@@ -5,10 +5,14 @@ import os
 import platform
 from importlib.metadata import version
 
-from . import explorers, sliders, speed
+from . import explorers, kernel_accuracy, sliders, speed
 
 jobs = {job.__name__: job for job in speed.JOBS}
-jobs |= {"explorers": explorers.main, "sliders": sliders.main}
+jobs |= {
+    "explorers": explorers.main,
+    "sliders": sliders.main,
+    "kernel_accuracy": kernel_accuracy.main,
+}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("job", nargs="*", help=f"any of {', '.join(jobs)}; by default all")
 chosen = parser.parse_args().job or list(jobs)

@@ -67,8 +67,8 @@ class Side:
         self.sample = np.arange(n) if self.whole else _sample(points, sigma)
         # A first try that usually suffices. The error follows the residuals' sum, not their mean.
         # One column's residual falls so fast that it can leave the other side most of the budget.
-        first_try = first_try or (1e-6 if points.shape[1] == 1 else 4e-6)
-        self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(2e-7, 0.02 / n))
+        first_try = first_try or (1e-6 if points.shape[1] == 1 else 6e-6)
+        self.tolerance = min(kappa, 1.0) * (first_try if self.whole else min(3e-7, 0.03 / n))
         self._factorise()
 
     def features(self, rows: slice) -> Array:

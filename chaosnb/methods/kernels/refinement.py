@@ -13,7 +13,7 @@ from .canonical import Moments, Solution, correlation, solve
 from .low_rank import Side, moments_of
 
 #: The estimated error in ρ allowed to both sides together. The promise is 1e-5.
-_ERROR_BUDGET = 5e-6
+_ERROR_BUDGET = 7e-6
 _ROUNDING_BUDGET = 1e-6
 #: The most values of the variates that are held at once, to measure their error.
 _MEASURED_VALUES = 2**22

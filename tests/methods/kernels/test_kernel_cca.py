@@ -42,7 +42,7 @@ def test_rho_is_within_tolerance_of_the_dense_solution(seed):
     assert rho == pytest.approx(dense_kernel_cca(x, y, sigma, kappa)[0][0], abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))  # extrapolation alone fails about one in ten
 def test_detail_just_finer_than_the_first_features_is_not_missed(seed):
     rng = np.random.default_rng(seed)
     x, sigma = 0.1 * rng.standard_cauchy(400), rng.uniform(0.25, 0.5)
