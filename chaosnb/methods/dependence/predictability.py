@@ -237,7 +237,9 @@ def _run_free(
                 for k in range(channels):
                     own = out[copy, t - 1 - back, k] + jolts[copy, t - 1 - back, k]
                     for j in range(len(value)):
-                        value[j] += (own - own_pivots[back * channels + k, j]) ** 2
+                        # numba's `**` would round as in whichever function it first compiled.
+                        gap = own - own_pivots[back * channels + k, j]
+                        value[j] += gap * gap
             for j in range(len(value)):
                 value[j] = source_factor[t, j] * np.exp(-value[j] / (2 * sigma * sigma))
             for k in range(channels):
