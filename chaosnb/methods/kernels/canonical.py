@@ -28,7 +28,8 @@ class Moments:
     @classmethod
     def of(cls, fx: Array, fy: Array, precision: Any = np.float64) -> "Moments":
         """Sum over the rows of two feature matrices, multiplying in this precision."""
-        a, b = np.asfortranarray(fx, precision), np.asfortranarray(fy, precision)
+        fx, fy = np.asfortranarray(fx), np.asfortranarray(fy)
+        a, b = fx.astype(precision, copy=False), fy.astype(precision, copy=False)
         syrk, gemm = blas.get_blas_funcs(("syrk", "gemm"), (a,))
         products = *(syrk(1.0, f, trans=1, lower=1) for f in (a, b)), gemm(1.0, a, b, trans_a=1)
         return cls(len(fx), _sums(fx), _sums(fy), *(np.asarray(p, float) for p in products))

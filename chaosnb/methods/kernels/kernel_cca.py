@@ -42,7 +42,7 @@ class KernelCCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  #
     Notes
     -----
     Each Gram matrix is replaced by a pivoted Cholesky factor, whose rank grows until the
-    estimated error in every eigenvalue is well under 1e-5. Up to 6,000 rows the rank may reach
+    estimated error in every eigenvalue is under 1e-5. Up to 6,000 rows the rank may reach
     the number of rows, so any width is solved. Longer data take linear time and little memory,
     but a width that needs a rank above 3,000 is refused. Large products may be made in single
     precision; ρ is then measured in double, and the fit is repeated if they differ by 1e-6.

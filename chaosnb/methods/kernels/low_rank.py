@@ -93,9 +93,9 @@ class Side:
         if self.whole:
             products = _transposed_product(self._features, values)
         else:
-            on_pivots = self._sums(self.basis.pivots, values)
+            on_pivots = self._kernel_sums(self.basis.pivots, values)
             products = blas.dtrsm(1.0, self.basis.factor, on_pivots, lower=1)
-        further = blas.dgemm(-1.0, known, products, 1.0, self._sums(pivots, values))
+        further = blas.dgemm(-1.0, known, products, 1.0, self._kernel_sums(pivots, values))
         return (blas.dtrsm(1.0, triangle, further, lower=1) ** 2).sum(axis=0)
 
     def refine(self, factor: float) -> None:
@@ -113,6 +113,11 @@ class Side:
         self._factorise()
 
     @property
+    def rank(self) -> int:
+        """The number of features."""
+        return len(self.basis.pivots)
+
+    @property
     def exact(self) -> bool:
         """Whether nothing but rounding error is left to gain."""
         return bool(self.residual.max() <= 50 * RESIDUAL_FLOOR)
@@ -123,7 +128,7 @@ class Side:
         offset = -((mean + self.shift)[:, None] * weights).sum(axis=0)
         return KernelFunction(self.sigma, self.basis.pivots, coefficients, offset)
 
-    def _sums(self, centres: Array, values: Array) -> Array:
+    def _kernel_sums(self, centres: Array, values: Array) -> Array:
         """Sum the columns of `values` over the rows, weighted by each centre's kernel."""
         parts = (
             _transposed_product(gram(centres, self.points[rows], self.sigma), values[rows])
@@ -136,7 +141,7 @@ class Side:
         self._factors = Factorisation(self.points[self.sample], self.sigma, limit)
         self._extend()
         if not self.whole:
-            if len(self.shift) == limit:
+            if self.rank == limit:
                 self._refuse()
             self.residual = np.zeros(len(self.points))
             del self._factors, self._features  # only the basis is needed, and these are large
@@ -178,10 +183,7 @@ def moments_of(
 ) -> Moments:
     """Sum the features' cross-products over a run of rows, block by block."""
     start, stop, _ = (rows or slice(None)).indices(len(x.points))
-    if x.whole:
-        blocks = [slice(0, stop - start)]
-    else:
-        blocks = row_blocks(stop - start, len(x.basis.pivots) + len(y.basis.pivots))
+    blocks = [slice(0, stop - start)] if x.whole else row_blocks(stop - start, x.rank + y.rank)
     shifted = (slice(start + block.start, min(stop, start + block.stop)) for block in blocks)
     parts = (Moments.of(x.features(block), y.features(block), precision) for block in shifted)
     return sum(parts, next(parts))

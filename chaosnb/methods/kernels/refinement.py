@@ -15,6 +15,8 @@ from .low_rank import Side, moments_of
 #: The estimated error in ρ allowed to both sides together. The promise is 1e-5.
 _ERROR_BUDGET = 7e-6
 _ROUNDING_BUDGET = 1e-6
+#: A measured gain is a little low, since it sees only part of what the features miss.
+_MARGIN = 1.25
 #: The most values of the variates that are held at once, to measure their error.
 _MEASURED_VALUES = 2**22
 _ALL = slice(None)
@@ -25,7 +27,7 @@ def solve_quickly(x: Side, y: Side, kappa: float, components: int) -> tuple[Mome
 
     It halves the largest cost, and usually moves ρ by 1e-7. The moments are good for no other κ.
     """
-    n, rank = len(x.points), len(x.shift) + len(y.shift)
+    n, rank = len(x.points), x.rank + y.rank
     # Rounding must stay far below κ; that of separate blocks of rows adds in quadrature.
     resolved = math.sqrt(n * min(n, 2000)) <= 1e6 * kappa
     # Small jobs gain nothing, and later components often drift.
@@ -94,7 +96,7 @@ def _errors(
         if not side.exact:
             gain = side.missed(unit[1 - index] - rho * unit[index]) / kappa
             measured = float((np.sqrt(rho**2 + gain) - rho).max())
-            errors[index] = max(1.25 * measured, _extrapolated(side, solution, index, kappa))
+            errors[index] = max(_MARGIN * measured, _extrapolated(side, solution, index, kappa))
     return errors
 
 

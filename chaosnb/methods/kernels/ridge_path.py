@@ -39,7 +39,7 @@ class RidgePaths:
 
     def without(self, unused: slice) -> Path:
         """Leave out these rows."""
-        ranks = [len(side.basis.pivots) for side in self.sides]
+        ranks = [side.rank for side in self.sides]
         direction = 1 if ranks[0] >= ranks[1] else -1
         if len(self.kappas) < 3 or min(ranks) < _WORTHWHILE_RANK:
             return self._one_by_one(self._moments(unused))
